@@ -1,0 +1,27 @@
+"""Groundshift: change detection for QGIS.
+
+This package is also imported by QGIS's Python, which has none of the engine's libraries, so the
+Python interface (see api.py) is loaded on first use.
+"""
+
+from typing import Any
+
+__version__ = "0.1.0"
+
+
+def classFactory(iface: Any) -> Any:  # noqa: N802 (QGIS calls it by this name)
+    from .plugin import Plugin
+
+    return Plugin(iface)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("Context", "Event", "GroundshiftError", "Image"):
+        from .core import job
+
+        return getattr(job, name)
+    if name in ("detect", "series", "polygons", "overlay", "export", "refine", "verify"):
+        from . import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The engine: everything that needs no Qt."""

@@ -1,0 +1,147 @@
+"""The job itself: from images to a run folder. Every interface ends up here."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import rasterio
+
+from .. import __version__
+from .errors import plain_errors
+from .imagery.retile import needs_copy, row_bytes
+from .imagery.scene import Unseen
+from .inference.cluster import connect, on_cluster
+from .inference.plan import Plan, chunk_side
+from .inference.stream import on_threads, stream
+from .job import GroundshiftError, Job, Listener, ignore
+from .prepare import Setting, open_setting, prepare
+from .progress import Progress
+from .results import rasters, styles
+from .results.attributes import FIELDS, SERIES_FIELDS
+from .results.checksums import input_checksums, raster_checksums
+from .results.overlay import load_rules
+from .results.polygons import fill
+from .results.record import coverage, new_record, write_residuals
+from .results.run import Run
+from .results.staging import CHUNKS, SCRATCH, check_output, check_room, publish, staging
+from .results.store import create_store, open_store
+from .results.verdicts import carry_over
+from .results.views import write_views
+
+GDAL_CACHE_BYTES = 128 << 20
+BYTES_PER_PIXEL = 0.5  # of a run on disk, chunks included; a typical one takes less
+
+
+def identity(job: Job, setting: Setting) -> dict[str, Any]:
+    """All that a chunk's pixels depend on. An interrupted run resumes only if it is the same."""
+    paths = [job.aoi, job.tie_points, job.context.dem]
+    for date in setting.scene.dates:
+        quality = date.source.quality
+        paths += [date.source.image.mask, quality and quality.path]
+        for raster in date.source.used:
+            with raster.dataset() as dataset:
+                paths += [file for file in dataset.files if not file.endswith((".aux.xml", ".ovr"))]
+    files = [Path(path.partition("|")[0]) for path in paths if path]
+    stats = {str(f): [f.stat().st_size, f.stat().st_mtime_ns] for f in files if f.is_file()}
+    return {
+        "version": __version__,
+        "images": [asdict(image) for image in job.images],
+        "files": stats,
+        "model": setting.model.checksum,
+        "grid": asdict(setting.scene.grid),
+        "settings": [job.quality, job.align],
+    }
+
+
+def room_needed(setting: Setting) -> int:
+    scene = setting.scene
+    copies = sum(
+        row_bytes(raster) * box.size // raster.georef.width
+        for raster, box in setting.windows()
+        if needs_copy(raster, box)
+    )
+    pixels = scene.shape.area / scene.grid.step**2
+    return int(pixels * BYTES_PER_PIXEL * (len(scene.dates) - 1)) + copies + (2 << 20)
+
+
+def compare(plan: Plan, job: Job, started: Any, run: Run, progress: Progress) -> None:
+    """Streams every chunk into the run's rasters. `started` will hold the local detector."""
+    devices: set[str] = set()
+    with ExitStack() as stack:
+        if job.scheduler:
+            compute = partial(on_cluster, connect(job.scheduler, stack), plan, devices=devices)
+        else:
+            with progress.stage("Loading the model", 0.08, 0.1):
+                detector, device, workers = started.result()
+            devices.add(device)
+            progress.notice(f"Running on {device}.")
+            compute = partial(on_threads, plan.work(detector), workers=workers)
+        chunks = plan.chunks
+        advance = stack.enter_context(progress.stage("Detecting changes", 0.1, 0.9))
+        writer = stack.enter_context(rasters.RasterWriter(run.folder, run.grid, run.dates))
+        finished = stack.enter_context(closing(stream(chunks, run.folder / CHUNKS, compute)))
+        for number, (box, layers, is_new) in enumerate(finished, 1):
+            writer.write(box, layers)
+            run.record["resumed_chunks"] = run.record.get("resumed_chunks", 0) + (not is_new)
+            if is_new:
+                advance(number / len(chunks))
+    if not writer.counts[Unseen.SEEN]:
+        raise GroundshiftError("No ground is visible on two dates. Choose another image or area.")
+    run.summary.update(coverage(writer.counts, run.grid))
+    run.record["device"] = ", ".join(sorted(devices))
+
+
+def build(job: Job, setting: Setting, folder: Path, progress: Progress) -> Run:
+    scene = setting.scene
+    rules = load_rules(job.context, scene.grid)
+    earlier = Run.open(job.keep_verdicts) if job.keep_verdicts else None
+    plan = Plan(scene, setting.model, job.quality, job.device, chunk_side(scene, setting.model))
+    with ThreadPoolExecutor(3) as background:
+        # The model loads, and the files are hashed, while the scene is being prepared.
+        started = None if job.scheduler else background.submit(plan.start, progress.warn)
+        plan.learn(prepare(setting, job, folder / SCRATCH, progress))
+        checksums = {id(r): background.submit(input_checksums, r, box) for r, box in setting.windows()}
+        run = Run(folder, new_record(job, setting))
+        compare(plan, job, started, run, progress)
+        drawn = (rasters.PROBABILITY, rasters.UNCERTAINTY, rasters.UNSEEN)
+        for entry, date in zip(run.record["inputs"], scene.dates, strict=True):
+            entry["checksums"] = [c for r in date.source.used for c in checksums[id(r)].result()]
+        with progress.stage("Writing the overviews", 0.9, 0.93):
+            list(background.map(rasters.add_overviews, [folder / name for name in drawn]))
+    fields = FIELDS | (SERIES_FIELDS if len(scene.dates) > 2 else {})
+    create_store(run.changes, run.grid.crs, fields, styles.changes_style(len(scene.dates) > 2))
+    with open_store(run.changes, write=True) as store:
+        if earlier:
+            carry_over(earlier, run, store)
+        fill(run, store, rules, progress, 0.93)
+    write_residuals(run, setting.registrations)
+    write_views(scene, folder, setting.model.card.normalisation == "photo")
+    styles.write_styles(run)
+    run.record["rasters"] = raster_checksums(folder)
+    return run
+
+
+def run_job(job: Job, listener: Listener = ignore) -> Run:
+    began = time.monotonic()
+    job.check()
+    job = job.resolved()
+    output, progress = Path(job.output), Progress(listener)
+    with plain_errors(), rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
+        check_output(output, job.overwrite)
+        with progress.stage("Opening the images", 0.0, 0.0):
+            setting = open_setting(job, progress)
+        with staging(output, identity(job, setting), job.overwrite) as folder:
+            with closing(setting.scene):
+                check_room(folder, room_needed(setting))
+                run = build(job, setting, folder, progress)
+            run.record["warnings"] = progress.warnings
+            run.record["timings"] = progress.timings | {"total": round(time.monotonic() - began, 3)}
+            run.save()
+            if aside := publish(folder, output):
+                progress.notice(f"The earlier run is now in {aside}.")
+    run.folder = output
+    return run

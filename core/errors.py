@@ -1,0 +1,22 @@
+"""Turning the failures that users can act on into the one error that callers catch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..models.card import ModelError
+from .job import GroundshiftError
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise GroundshiftError(str(error)) from error
+    except MemoryError as error:
+        raise GroundshiftError("The computer ran out of memory. Close other programs.") from error
+    except OSError as error:
+        raise GroundshiftError(
+            f"A file could not be read or written ({error.__cause__ or error}). Check that the "
+            "disk is not full, and that the folder is connected and may be written to."
+        ) from error

@@ -1,0 +1,1 @@
+"""Two files in, one aligned pair with a validity mask out."""

@@ -1,0 +1,69 @@
+"""Attaching to each date the masks that its own file does not carry."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from ..job import GroundshiftError
+from ..vectors import read_features
+from .clouds import MIN_PIXEL_METRES, find_clouds
+from .grid import Grid
+from .raster import Raster
+from .scene import CoarseMask, Date, Scene, Unseen
+from .terrain import MAX_SIDE, dem_grid, open_layer, terrain_shadow
+
+VECTOR_SUFFIXES = {".shp", ".gpkg", ".geojson", ".json", ".kml", ".gml", ".fgb", ".zip"}
+CLOUD_PIXEL_METRES = 20
+
+
+def user_mask(source: str, crs: str | None) -> Raster | shapely.Geometry:
+    if Path(source.partition("|")[0]).suffix.lower() in VECTOR_SUFFIXES:
+        return shapely.union_all(read_features(source, crs).shapes)
+    return open_layer(source, crs)
+
+
+def overview(date: Date, grid: Grid, picked: list[int]) -> tuple[Array, Array]:
+    """Read in pieces, because each may take far more pixels of the file."""
+    pixels = np.empty((*grid.box.shape, len(picked)), np.float32)
+    seen = np.empty(grid.box.shape, bool)
+    for box in grid.box.split(512):
+        values, unseen = date.read(grid, box)
+        pixels[box.within(grid.box)], seen[box.within(grid.box)] = values[..., picked], unseen == 0
+    return pixels, seen
+
+
+def mask_clouds(scene: Scene, pixel_size: float) -> None:
+    """Finds clouds on the dates that have neither a quality file nor a mask of the user's."""
+    needed = ["blue", "red", "nir"]
+    bare = [i for i, d in enumerate(scene.dates) if not d.source.quality and d.mask is None]
+    if not bare or pixel_size < MIN_PIXEL_METRES or not set(needed) <= set(scene.bands):
+        return
+    factor = max(CLOUD_PIXEL_METRES // scene.grid.pixel_size, max(scene.grid.box.shape) / MAX_SIDE)
+    grid = scene.grid.coarser(np.ceil(max(factor, 1)))
+    views = [overview(d, grid, [scene.bands.index(name) for name in needed]) for d in scene.dates]
+    for index in bare:
+        pixels, seen = views[index]
+        clouds = np.zeros(grid.box.shape, bool)
+        for other, also_seen in views[max(index - 1, 0) : index] + views[index + 1 : index + 2]:
+            clouds |= find_clouds(pixels, other, seen & also_seen, needed, grid.pixel_size)
+        if clouds.any():
+            scene.dates[index].coarse.append(CoarseMask(grid, clouds, Unseen.CLOUD))
+
+
+def mask_terrain(scene: Scene, dem_source: str) -> list[str]:
+    """Returns the names of the dates that had to be left out for want of the sun's position."""
+    dem = open_layer(dem_source, scene.grid.crs)
+    grid = dem_grid(dem, scene.grid)
+    for date in scene.dates:
+        if sun := date.source.sun:
+            if len(sun) != 2 or not (0 < sun[0] <= 90 and 0 <= sun[1] <= 360):
+                raise GroundshiftError(
+                    f"The sun's position for {date.source.name} must be an elevation of 0 to 90 "
+                    "degrees and an azimuth of 0 to 360."
+                )
+            shadow = terrain_shadow(dem, grid, *sun)
+            date.coarse.append(CoarseMask(grid, shadow, Unseen.TERRAIN_SHADOW))
+    dem.close()
+    return [date.source.name for date in scene.dates if not date.source.sun]

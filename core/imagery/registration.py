@@ -1,0 +1,132 @@
+"""Measuring how far a date lies from the later one, and the field that takes that out."""
+
+import csv
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..job import GroundshiftError
+from .box import Box
+from .georef import reproject
+from .grid import Grid
+from .matching import MIN_SIDE, edge_directions, find_offset
+from .scene import Date, Scene
+from .surface import fit_surface
+from .warp import Shift
+
+REACH = 48  # pixels of the coarser image
+MIN_CLARITY = 1.5
+PATCH = 192
+PATCHES = 49
+TABLE_SIDE = 25
+NEGLIGIBLE = 0.1  # pixels; resampling would blur more than this moves
+# Roofs lean by more than this from one picture to the next, so less is not a shift of the ground.
+LEAN_METRES = 0.5
+
+
+@dataclass
+class Registration:
+    """Positions and shifts are (points, 2), in the CRS's unit."""
+
+    shift: Shift | None
+    reliable: bool
+    positions: Array
+    measured: Array
+    residuals: Array
+    trusted: Array
+
+    @classmethod
+    def failed(cls) -> "Registration":
+        none = np.zeros((0, 2))
+        return cls(None, False, none, none, none, np.zeros(0, bool))
+
+
+def fit_field(grid: Grid, positions: Array, measured: Array, noise: float) -> Registration:
+    west, south, east, north = bounds = grid.outline(grid.box).bounds
+    centre, size = np.array([west + east, south + north]) / 2, max(east - west, north - south)
+    surface, trusted = fit_surface((positions - centre) / size, measured, noise)
+    x, y = np.meshgrid(np.linspace(west, east, TABLE_SIDE), np.linspace(south, north, TABLE_SIDE))
+    table = surface.at((np.column_stack([x.ravel(), y.ravel()]) - centre) / size).round(4)
+    table = table.reshape(TABLE_SIDE, TABLE_SIDE, 2)
+    if not surface.shape[1]:  # flat or tilted: the corners say it all
+        table = table[:: TABLE_SIDE - 1, :: TABLE_SIDE - 1]
+    shift = Shift(list(bounds), table.tolist())
+    residuals = measured - np.column_stack(shift.at(*positions.T))
+    return Registration(shift, True, positions, measured, residuals, trusted)
+
+
+def register(scene: Scene, date: Date, reference: Date, native_size: float) -> Registration:
+    """Matches patches all over the scene, and sets the date's shift if they agree."""
+    grid = scene.grid.coarser(max(native_size / scene.grid.pixel_size, 1))
+    side = int(np.clip(min(grid.box.shape) // 64 * 32, 96, PATCH))
+    boxes = scene.patches(grid, side, PATCHES, overlap=0.34)
+    if min(boxes[0].shape) < MIN_SIDE:
+        return Registration.failed()
+
+    def edges(of: Date, box: Box) -> Array | None:
+        pixels, unseen = of.read(grid, box)
+        return edge_directions(pixels, unseen == 0) if np.mean(unseen == 0) > 0.3 else None
+
+    def measure(box: Box, fixed: Array | None) -> list[float] | None:
+        moving = None if fixed is None else edges(date, box)
+        if moving is None or fixed is None:
+            return None
+        offset, clarity = find_offset(moving, fixed, REACH)
+        x, y = grid.to_map(np.mean([box.left, box.right]), np.mean([box.top, box.bottom]))
+        already = date.shift.at(x, y) if date.shift else (0, 0)
+        return [x, y, *(offset * [grid.step, -grid.step] + already), clarity]
+
+    noise = max(NEGLIGIBLE * grid.step, LEAN_METRES / grid.unit)
+    result, start = Registration.failed(), date.shift
+    with ThreadPoolExecutor(4) as pool:
+        fixed = list(pool.map(lambda box: edges(reference, box), boxes))
+        # A shift that varies inside a patch smears its peak, so measure again once it is out.
+        for _ in range(4):
+            rows = np.array([row for row in pool.map(measure, boxes, fixed) if row]).reshape(-1, 5)
+            clear = rows[rows[:, 4] >= MIN_CLARITY]
+            if len(clear) < max(min(3, len(rows)), 0.12 * len(rows), 1):
+                break
+            result = fit_field(grid, clear[:, :2], clear[:, 2:4], noise)
+            assert result.shift
+            before = date.shift.at(*result.positions.T) if date.shift else 0
+            moved = np.abs(np.subtract(result.shift.at(*result.positions.T), before))
+            date.shift = result.shift
+            if np.ptp(result.shift.table, axis=(0, 1)).max() < grid.step or moved.max() < grid.step:
+                break
+    misses = np.linalg.norm(result.residuals[result.trusted], axis=1)
+    if not result.shift or np.median(misses) > max(1.5 * grid.step, 4 * noise):
+        result.shift, result.reliable = None, False
+    elif np.linalg.norm(result.shift.table, axis=2).max() < noise:
+        result.shift = None
+    date.shift = result.shift if result.reliable else start
+    return result
+
+
+def from_tie_points(scene: Scene, date: Date, path: str) -> Registration:
+    """Sets the date's shift from a .points file that QGIS's Georeferencer saved for it."""
+    try:
+        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+        crs = next((line[5:].strip() for line in lines if line.startswith("#CRS:")), None)
+        rows = csv.reader(line for line in lines if line.strip() and not line.startswith("#"))
+        points = np.array([row[:4] for row in list(rows)[1:] if row[4].strip() != "0"], float)
+        true_x, true_y, source_x, source_y = points.T
+    except (OSError, ValueError, IndexError) as error:
+        raise GroundshiftError(
+            f"{path} holds no tie points that can be read. In QGIS's Georeferencer, place points "
+            "on the earlier image and use Save GCP Points As."
+        ) from error
+    georef, grid = date.source.georef, scene.grid
+    columns, rows_ = georef.to_pixels(source_x, source_y, georef.crs)
+    inside = (columns >= 0) & (columns <= georef.width) & (rows_ >= 0) & (rows_ <= georef.height)
+    if not inside.all():  # older versions save pixels, with rows counted downwards as negative
+        columns, rows_ = source_x, -source_y
+    positions = np.column_stack(reproject(true_x, true_y, crs or georef.crs, grid.crs))
+    measured = np.column_stack(georef.to_map(columns, rows_, grid.crs)) - positions
+    if not np.abs(measured).max() < max(grid.box.shape) * grid.step:
+        raise GroundshiftError(f"The tie points in {path} belong to another image. Check the file.")
+    result = fit_field(grid, positions, measured, grid.step / 2)
+    date.shift = result.shift
+    return result

@@ -1,0 +1,115 @@
+"""All the dates of a run on their common grid."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import cv2
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from .box import Box
+from .grid import Grid
+from .quality import quality_clouds
+from .radiometry import Stretch
+from .raster import Raster
+from .source import Source
+from .warp import Shift, warp
+
+
+class Unseen(IntEnum):
+    """Why a pixel could not be judged; the values of unseen.tif."""
+
+    SEEN = 0
+    NO_DATA = 1
+    CLOUD = 2  # or its shadow, or the user's mask
+    TERRAIN_SHADOW = 3
+    OUTSIDE = 255  # of the chosen area
+
+
+@dataclass
+class CoarseMask:
+    """Worked out once for the whole scene, on a grid small enough to keep."""
+
+    grid: Grid
+    hidden: Array
+    reason: Unseen
+
+    def read(self, grid: Grid, box: Box) -> Array:
+        zoom = grid.step / self.grid.step
+        rows = np.clip((np.arange(box.top, box.bottom) + 0.5) * zoom, 0, self.grid.height - 1)
+        columns = np.clip((np.arange(box.left, box.right) + 0.5) * zoom, 0, self.grid.width - 1)
+        hidden: Array = self.hidden[rows.astype(int)][:, columns.astype(int)]
+        return hidden
+
+
+@dataclass
+class Date:
+    source: Source
+    mask: Raster | shapely.Geometry | None = None  # the user's
+    shift: Shift | None = None
+    coarse: list[CoarseMask] = field(default_factory=list)
+    stretch: Stretch = field(default_factory=lambda: Stretch([1.0], [0.0]))
+
+    def read(self, grid: Grid, box: Box) -> tuple[Array, Array]:
+        """(rows, columns, bands) in the file's own units, and an Unseen value for each pixel."""
+        parts = [warp(raster, grid, box, self.shift) for raster in self.source.used]
+        pixels = parts[0][0] if len(parts) == 1 else np.concatenate([p for p, _ in parts], 2)
+        if self.source.order != list(range(pixels.shape[2])):
+            pixels = np.ascontiguousarray(pixels[..., self.source.order])
+        unseen = np.zeros(box.shape, np.uint8)
+        for mask in reversed(self.coarse):
+            unseen[mask.read(grid, box)] = mask.reason
+        if self.source.quality:
+            unseen[quality_clouds(self.source.quality, grid, box, self.shift)] = Unseen.CLOUD
+        if isinstance(self.mask, Raster):
+            values, valid = warp(self.mask, grid, box, self.shift, nearest=True)
+            unseen[(values[..., 0] != 0) & (valid > 0)] = Unseen.CLOUD
+        elif self.mask is not None:
+            unseen[grid.covered(self.mask, box)] = Unseen.CLOUD
+        for _, valid in parts:
+            if cv2.countNonZero(valid) < valid.size:
+                unseen[valid == 0] = Unseen.NO_DATA
+        return pixels, unseen
+
+
+@dataclass
+class Scene:
+    grid: Grid
+    dates: list[Date]
+    bands: list[str]
+    shape: shapely.Geometry  # the ground to analyse
+    chosen: bool  # pixels outside that shape are left out, even where both dates have data
+
+    def outside(self, box: Box) -> Array | None:
+        if not self.chosen or self.shape.contains(self.grid.outline(box)):
+            return None
+        return ~self.grid.covered(self.shape, box)
+
+    def patches(self, grid: Grid, side: int, most: int, overlap: float = 0) -> list[Box]:
+        """Up to about `most` squares spread over the ground; all of it, if it is small."""
+        rows, columns = (min(side, length) for length in grid.box.shape)
+        spacing = max(side * (1 - overlap), np.sqrt(self.shape.area / most) / grid.step)
+        # A long thin area needs a finer net than its size suggests, or the net misses it.
+        while True:
+            tops, lefts = (
+                np.linspace(0, length - size, max(int(np.ceil((length - size) / spacing)), 0) + 1)
+                for length, size in ((grid.height, rows), (grid.width, columns))
+            )
+            top, left = (corner.ravel().astype(int) for corner in np.meshgrid(tops, lefts))
+            west, north = grid.to_map(left, top)
+            east, south = grid.to_map(left + columns, top + rows)
+            shapely.prepare(self.shape)
+            hits = shapely.intersects(self.shape, shapely.box(west, south, east, north))
+            if hits.sum() >= most / 4 or spacing <= side:
+                break
+            spacing = max(spacing / 2, side)
+        corners = list(zip(top[hits].tolist(), left[hits].tolist(), strict=True))
+        kept = corners[:: max(len(corners) // (2 * most), 1)]
+        return [Box(t, c, t + rows, c + columns) for t, c in kept]
+
+    def close(self) -> None:
+        for date in self.dates:
+            date.source.close()
+            if isinstance(date.mask, Raster):
+                date.mask.close()

@@ -1,0 +1,65 @@
+"""A smooth field through scattered, partly wrong, measurements of shift."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+
+# (weight of a tilt, weight of bends, width of a bend as a share of the scene), simplest first.
+SHAPES = [(0, 0, 1), (1e4, 0, 1), (1e4, 1e3, 0.8), (1e4, 300, 0.4), (1e4, 100, 0.22)]
+BETTER = 0.7  # a more supple shape must cut the error of prediction to this
+
+
+@dataclass
+class Surface:
+    """Kernel regression over positions scaled to about -0.5 to 0.5."""
+
+    shape: tuple[float, float, float]
+    positions: Array
+    weights: Array
+    errors: Array  # for each measurement, its miss when it is left out of the fit
+
+    @classmethod
+    def fit(cls, shape: tuple[float, float, float], positions: Array, values: Array) -> "Surface":
+        inverse = np.linalg.inv(kernel(shape, positions, positions) + np.eye(len(positions)))
+        weights = inverse @ values
+        errors = np.linalg.norm(weights / np.diag(inverse)[:, None], axis=1)
+        return cls(shape, positions, weights, errors)
+
+    def at(self, positions: Array) -> Array:
+        values: Array = kernel(self.shape, positions, self.positions) @ self.weights
+        return values
+
+
+def kernel(shape: tuple[float, float, float], a: Array, b: Array) -> Array:
+    tilt, bend, width = shape
+    distances = np.square(a[:, None] - b[None]).sum(2)
+    matrix: Array = 1e5 + tilt * a @ b.T + bend * np.exp(-distances / (2 * width**2))
+    return matrix
+
+
+def fit_surface(positions: Array, values: Array, noise: float) -> tuple[Surface, Array]:
+    """The simplest shape that predicts the measurements, and which of them it trusts.
+
+    Misses under `noise` are not worth a more supple shape.
+    """
+    best = None
+    for order, shape in enumerate(SHAPES):
+        if order and len(positions) < 4 * order + 2:
+            break
+        trusted = np.ones(len(positions), bool)
+        while True:
+            surface = Surface.fit(shape, positions[trusted], values[trusted])
+            limit = max(3 * np.median(surface.errors), 2 * noise)
+            if surface.errors.max() <= limit or trusted.sum() <= max(0.6 * len(trusted), 2):
+                break
+            wrong = surface.errors > max(limit, 0.7 * surface.errors.max())
+            trusted[np.flatnonzero(trusted)[wrong]] = False
+        misses = np.linalg.norm(surface.at(positions) - values, axis=1)
+        misses[trusted] = surface.errors
+        score = max(float(np.percentile(misses, 70)), noise)
+        if best is None or score < BETTER * best[0]:
+            best = score, surface, trusted
+    assert best
+    return best[1:]

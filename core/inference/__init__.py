@@ -1,0 +1,1 @@
+"""Streaming a pair through a detector, tile by tile."""

@@ -1,0 +1,91 @@
+"""A run folder and its run.json."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..imagery.grid import Grid
+from ..job import CHANGES_FILE, RUN_FILE, Context, GroundshiftError
+
+FORMAT = 1
+REQUIRED = ("id", "inputs", "model", "settings", "grid", "summary")
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Whole or not at all."""
+    draft = path.with_name(f"draft_{path.name}")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(content, file, indent=1, ensure_ascii=False)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@dataclass
+class Run:
+    """A finished run. `record` is its run.json, which docs/run-folder.md describes."""
+
+    folder: Path
+    record: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        path = Path(folder).resolve()
+        if not (path / RUN_FILE).is_file():
+            raise GroundshiftError(f"{path} is not a finished run: it has no {RUN_FILE}.")
+        try:
+            run = cls(path, json.loads((path / RUN_FILE).read_bytes()))
+            if run.record["format"] > FORMAT:
+                raise GroundshiftError(f"The run {path} needs a newer Groundshift. Upgrade it.")
+            _ = [run.record[key] for key in REQUIRED], run.grid, run.context, run.dates
+        except (ValueError, KeyError, TypeError) as error:
+            raise GroundshiftError(
+                f"{path / RUN_FILE} is damaged ({error}). Restore it from a copy. "
+                f"The verdicts are safe in {CHANGES_FILE}."
+            ) from error
+        return run
+
+    def save(self) -> None:
+        write_json(self.folder / RUN_FILE, self.record)
+
+    @property
+    def changes(self) -> Path:
+        return self.folder / CHANGES_FILE
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(**self.record["grid"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = self.record["settings"]
+        return settings
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = self.record["summary"]
+        return summary
+
+    @property
+    def context(self) -> Context:
+        return Context(**self.settings["context"])
+
+    @context.setter
+    def context(self, context: Context) -> None:
+        self.settings["context"] = asdict(context)
+
+    @property
+    def dates(self) -> list[str | None]:
+        return [image["date"] for image in self.record["inputs"]]
+
+    def locate(self, source: str) -> str:
+        """Where a file is now: it may have moved along with the run."""
+        path, bar, rest = source.partition("|")
+        try:
+            moved = Path(os.path.normpath(self.folder / os.path.relpath(path, self.record["folder"])))
+        except ValueError:  # on another drive
+            return source
+        is_own = moved.is_relative_to(self.folder)
+        return f"{moved}{bar}{rest}" if moved.exists() and (is_own or not Path(path).exists()) else source

@@ -1,0 +1,104 @@
+"""The folder that a run is built in, until it is whole and can take its real name."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..job import JOB_FILE, RUN_FILE, GroundshiftError, unfinished_folder
+from .run import write_json
+
+CHUNKS = "chunks"
+SCRATCH = "scratch"
+
+
+def check_output(output: Path, overwrite: bool) -> None:
+    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+        return
+    if not (output / RUN_FILE).is_file():
+        raise GroundshiftError(f"{output} exists and is not an empty folder. Choose a new name.")
+    if not overwrite:
+        raise GroundshiftError(
+            f"{output} already holds a run. Choose a new name, or use --overwrite to set it aside."
+        )
+
+
+def check_room(folder: Path, needed: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < needed:
+        raise GroundshiftError(
+            f"The run needs about {needed / 1e6:,.0f} MB in {folder.parent}, and only "
+            f"{free / 1e6:,.0f} MB are free. Free some space, or choose another drive."
+        )
+
+
+def claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
+    """Keeps an interrupted run's chunks if it was this same job, and nothing else of it."""
+    job = folder / JOB_FILE
+    if folder.exists() and any(folder.iterdir()) and not job.exists():
+        raise GroundshiftError(f"{folder} is in the way. Rename it, or choose a new name for the run.")
+    same = job.exists() and json.loads(job.read_bytes()) == json.loads(json.dumps(identity))
+    if not same and not overwrite and any(folder.glob(f"{CHUNKS}/*")):
+        raise GroundshiftError(
+            f"{folder} holds an interrupted run whose inputs or settings differ. Repeat those to "
+            "resume it, or delete that folder or use --overwrite to start afresh."
+        )
+    folder.mkdir(exist_ok=True)
+    for item in folder.iterdir():
+        if item.is_dir() and not (same and item.name == CHUNKS):
+            shutil.rmtree(item)
+        elif item.is_file() and item != job:
+            item.unlink()
+    write_json(job, identity)
+    (folder / SCRATCH).mkdir()
+
+
+def publish(folder: Path, output: Path) -> Path | None:
+    """Returns where an earlier run of that name went: it may hold verdicts, so it is kept."""
+    for name in (CHUNKS, SCRATCH):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    aside = None
+    if output.is_dir() and any(output.iterdir()):
+        names = (f"{output.name}.replaced-{time.strftime('%Y%m%d')}-{n}" for n in range(1, 9999))
+        aside = output.rename(next(p for p in map(output.with_name, names) if not p.exists()))
+    elif output.is_dir():
+        output.rmdir()
+    folder.rename(output)
+    (output / JOB_FILE).unlink()
+    return aside
+
+
+@contextmanager
+def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator[Path]:
+    """A run that fails leaves nothing. One that is killed or interrupted leaves its chunks."""
+    folder = unfinished_folder(output)
+    lock = FileLock(folder.with_name(f"{folder.name}.lock"))
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise GroundshiftError(
+            f"Another run is being written to {output}. Wait for it, or choose a new name."
+        ) from error
+    except OSError as error:
+        raise GroundshiftError(
+            f"Nothing can be written in {output.parent} ({error.strerror}). Choose another folder."
+        ) from error
+    try:
+        check_output(output, overwrite)
+        claim(folder, identity, overwrite)
+        try:
+            yield folder
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    finally:
+        lock.release()
+        with suppress(OSError):
+            os.unlink(lock.lock_file)

@@ -1,0 +1,50 @@
+"""Drawn roofs: colours and shapes that the labelled sets lack, for pasting into real ground."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..arrays import Array
+from .augment import smooth_noise
+
+MATERIALS = [
+    (235, 236, 238),  # white membrane
+    (200, 206, 212),  # galvanised sheet
+    (140, 140, 140),  # concrete
+    (75, 75, 80),  # slate
+    (170, 95, 70),  # clay tile
+    (150, 125, 108),  # brown tile
+    (70, 120, 190),  # blue sheet
+    (180, 70, 65),  # red sheet
+]
+
+
+def draw_roof(rng: Generator, pixel_size: float) -> tuple[Array, Array]:
+    """A roof and its 0/255 outline: flat, gabled, hipped or a row of units."""
+    metres = np.exp(rng.uniform(np.log(5), np.log(32)))
+    rows = int(metres / pixel_size)
+    columns = int(min(metres * np.exp(rng.uniform(0, 1.4)), 75) / pixel_size)
+    y, x = np.mgrid[:rows, :columns].astype(np.float32)
+    light = rng.uniform(0.04, 0.22)
+    shade = np.ones((rows, columns), np.float32)
+    form = rng.choice(["flat", "gabled", "hipped", "units"])
+    if form == "gabled":
+        shade += light * np.sign(y - rows / 2)
+    elif form == "hipped":
+        face = np.argmin([y, x, rows - 1 - y, columns - 1 - x], axis=0)
+        shade += light * np.array([1, 0.4, -1, -0.4], np.float32)[face]
+    elif form == "units":
+        period = rng.uniform(3, 10) / pixel_size
+        shade += rng.normal(0, 0.03, columns)[(x // period).astype(int)]
+        shade -= 1.5 * light * (x % period < 1.2)
+    else:
+        for _ in range(rng.integers(8)):  # vents and skylights
+            row, column = rng.integers(rows), rng.integers(columns)
+            shade[row : row + rng.integers(2, 5), column : column + 3] *= rng.uniform(0.5, 1.2)
+    shade += smooth_noise(rng, shade.shape, rng.uniform(2, 12)) * rng.uniform(0.005, 0.04)
+    colour = MATERIALS[rng.integers(len(MATERIALS))] + rng.normal(0, 6, 3)
+    roof = np.clip(shade[..., None] * colour * rng.uniform(0.85, 1.1), 0, 255).astype(np.uint8)
+    outline = np.full((rows, columns), 255, np.uint8)
+    if rng.random() < 0.25:
+        outline[: int(rows * rng.uniform(0.2, 0.5)), : int(columns * rng.uniform(0.2, 0.6))] = 0
+    return cv2.GaussianBlur(roof, (0, 0), rng.uniform(0.5, 1.0)), outline

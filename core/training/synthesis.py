@@ -1,0 +1,134 @@
+"""Making change where there was none: pasting buildings in, and painting them out."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..arrays import Array
+from .augment import restyle
+from .datasets import Place
+from .roofs import draw_roof
+
+UNKNOWN = -1.0
+Cutout = tuple[Array, Array]  # pixels, and a 0/255 outline
+
+
+@dataclass
+class Sample:
+    dates: list[Array]  # two of (rows, columns, bands) bytes
+    change: Array  # 0-1, or UNKNOWN
+    buildings: Array  # (2 dates, rows, columns): 0-1, or UNKNOWN
+
+
+def cut_out_buildings(places: list[Place], pixel_size: float) -> list[Cutout]:
+    """Every whole, compact building on the places' last date, at the model's pixel size."""
+    cutouts = []
+    for place in places:
+        _, ids, boxes, _ = cv2.connectedComponentsWithStats(place.label)
+        zoom = place.pixel_size / pixel_size
+        rows, columns = ids.shape
+        for index, (x, y, w, h, area) in enumerate(boxes[1:], 1):
+            whole = x > 2 and y > 2 and x + w < columns - 2 and y + h < rows - 2
+            if whole and 30 < area * place.pixel_size**2 < 5000 and area > 0.4 * w * h:
+                box = np.s_[y - 2 : y + h + 2, x - 2 : x + w + 2]
+                parts = place.dates[-1][box], (ids[box] == index).astype(np.uint8) * 255
+                pixels, outline = (cv2.resize(part, None, fx=zoom, fy=zoom) for part in parts)
+                cutouts.append((pixels, outline))
+    return cutouts
+
+
+def turned(rng: Generator, cutout: Cutout, angle: float, limit: int) -> tuple[Array, Array]:
+    """The cutout turned and rescaled on a square with room for a shadow; the outline is 0-1."""
+    rows, columns = cutout[1].shape
+    diagonal = np.hypot(rows, columns)
+    scale = min(np.exp(rng.uniform(-0.3, 0.4)), (limit - 16) / diagonal)
+    side = int(diagonal * scale) + 14
+    matrix = cv2.getRotationMatrix2D((columns / 2, rows / 2), angle, scale)
+    matrix[:, 2] += (side - columns) / 2, (side - rows) / 2
+    pixels = cv2.warpAffine(cutout[0], matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    return pixels, cv2.warpAffine(cutout[1], matrix, (side, side)).astype(np.float32) / 255
+
+
+def stamp(ground: Array, pixels: Array, outline: Array, sun: Array | None) -> None:
+    """Blends pixels into the ground in place; `sun` is the shadow's (dx, dy, darkness)."""
+    alpha = cv2.GaussianBlur(outline, (3, 3), 0.7)
+    if sun is not None:
+        shadow = np.maximum(*(np.roll(alpha, (sun[:2] * f).astype(int), (0, 1)) for f in (0.5, 1)))
+        ground[:] = ground * (1 - sun[2] * shadow[..., None])
+    ground[:] = cv2.blendLinear(pixels, ground, alpha, 1 - alpha)
+
+
+def calm_spot(rng: Generator, image: Array, side: int) -> tuple[slice, slice]:
+    """The plainest of a few squares, which seldom lies on a building that nobody labelled."""
+    corners = rng.integers(0, image.shape[0] - side + 1, (6, 2))
+    boxes = [(slice(y, y + side), slice(x, x + side)) for y, x in corners]
+    inner = slice(side // 5, side - side // 5, 2)
+    return min(boxes, key=lambda box: image[box][inner, inner, 1].std())
+
+
+def paste_buildings(
+    rng: Generator, sample: Sample, donors: list[list[Cutout]], pixel_size: float
+) -> None:
+    """Adds buildings to one date or to both, and decoys, so that a pasted edge proves nothing."""
+    suns = [np.append(rng.uniform(-6, 6, 2), rng.uniform(0.2, 0.7)) for _ in range(2)]
+    angle = rng.uniform(0, 360)
+    taken = sample.change != 0
+    for _ in range(rng.integers(2, 8)):
+        donor = rng.integers(len(donors) + 2)
+        if donor < len(donors):
+            cutout = donors[donor][rng.integers(len(donors[donor]))]
+        else:
+            cutout = draw_roof(rng, pixel_size)
+        pixels, outline = turned(rng, cutout, angle + 90 * rng.integers(4), len(taken) * 3 // 4)
+        date = rng.integers(2)
+        box = calm_spot(rng, sample.dates[1 - date], len(outline))
+        inside = outline > 0
+        if (taken[box] & inside).any() or (sample.buildings[:, *box][:, inside] > 0).any():
+            continue
+        taken[box] |= inside
+        role = rng.choice(["change", "standing", "decoy"], p=[0.55, 0.25, 0.2])
+        if role == "decoy":
+            ground = sample.dates[date][calm_spot(rng, sample.dates[date], len(outline))]
+            stamp(sample.dates[date][box], restyle(rng, ground.copy(), 0.7), outline, None)
+            continue
+        stamp(sample.dates[date][box], restyle(rng, pixels, 0.7), outline, suns[date])
+        sample.buildings[date][box][inside] = outline[inside]
+        if role == "standing":
+            lean = rng.integers(-3, 4, 2)
+            pixels, outline = np.roll(pixels, lean, (0, 1)), np.roll(outline, lean, (0, 1))
+            stamp(sample.dates[1 - date][box], restyle(rng, pixels, 1.0), outline, suns[1 - date])
+        else:
+            sample.change[box][inside] = outline[inside]
+
+
+def replace_ground(rng: Generator, sample: Sample, other: Array, other_buildings: Array) -> None:
+    """Swaps the plots of some buildings on date 0, or all of it, for another place's ground."""
+    standing = sample.buildings[1]
+    count, ids = cv2.connectedComponents((standing > 0.5).astype(np.uint8))
+    if rng.random() < 0.35:
+        patch = np.ones(ids.shape, np.float32)
+    else:
+        chosen = rng.random(count) < rng.uniform(0.1, 0.7)
+        chosen[0] = False
+        plots = cv2.dilate(chosen[ids].astype(np.uint8), np.ones((rng.integers(9, 25),) * 2))
+        x, y = rng.integers(len(ids), size=2).tolist()
+        cv2.circle(plots, (x, y), int(rng.integers(10, 40)), (1,), -1)  # a decoy
+        spared = cv2.dilate(((ids > 0) & ~chosen[ids]).astype(np.uint8), np.ones((5, 5)))
+        patch = cv2.blur((plots > spared).astype(np.float32), (5, 5))
+        # Plots take no buildings from the other place: half a building is neither answer.
+        bare = 1 - cv2.blur(cv2.dilate(other_buildings, np.ones((9, 9))), (5, 5))
+        tone = np.empty_like(other)
+        tone[:] = np.median(other[::8, ::8], axis=(0, 1))
+        other = cv2.blendLinear(other, tone, bare, 1 - bare)
+        other_buildings = np.zeros_like(other_buildings)
+    sample.dates[0] = cv2.blendLinear(other, sample.dates[0], patch, 1 - patch)
+    earlier = np.where(patch > 0.5, other_buildings, standing)
+    sample.buildings[0] = earlier
+    sample.change = np.abs(earlier - standing)
+    if patch.min() == 1:
+        # One building replaced by another is change to some labellers and not to others.
+        _, groups = cv2.connectedComponents((np.maximum(earlier, standing) > 0.5).astype(np.uint8))
+        rebuilt = np.unique(groups[np.minimum(earlier, standing) > 0.5])
+        sample.change[np.isin(groups, rebuilt)] = UNKNOWN

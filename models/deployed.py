@@ -1,0 +1,51 @@
+"""A network as every runtime runs it: bytes in, calibrated bytes out."""
+
+import torch
+from torch import Tensor, nn
+
+from .card import Card
+from .networks.base import Network
+from .runtimes.base import LOTTERY_SIZE
+from .scores import LEVELS
+
+
+class DrawnDropout(nn.Module):
+    """Dropout whose luck is an input, so that a compiled graph can do Monte Carlo passes."""
+
+    def __init__(self, rate: float, start: int, lottery: list[Tensor]) -> None:
+        super().__init__()
+        self.rate, self.start, self.lottery = rate, start, lottery
+
+    def forward(self, features: Tensor) -> Tensor:
+        draws = self.lottery[0][self.start : self.start + int(features.shape[1])]
+        kept = torch.where(draws < 0, 1.0, (draws >= self.rate) / (1 - self.rate))
+        return features * kept[:, None, None].to(features.dtype)
+
+
+class Deployed(nn.Module):
+    def __init__(self, network: Network, card: Card) -> None:
+        super().__init__()
+        self.network = network
+        self.scale, self.shift = card.calibration["scale"], card.calibration["shift"]
+        self.lottery = [torch.empty(0)]
+        dropouts = [(n, m) for n, m in network.named_modules() if isinstance(m, nn.Dropout2d)]
+        for number, (name, dropout) in enumerate(dropouts):
+            start = number * 37 % (LOTTERY_SIZE // 2)
+            network.set_submodule(name, DrawnDropout(dropout.p, start, self.lottery))
+        self.eval()
+
+    def forward(self, before: Tensor, after: Tensor, lottery: Tensor) -> tuple[Tensor, ...]:
+        """Images are (tiles, rows, columns, bands); one `before` may serve every `after`."""
+        self.lottery[0] = lottery
+        logits = self.network(*(tiles.permute(0, 3, 1, 2).float() for tiles in (before, after)))
+        # Unrolled, the statistics fuse into one pass over the pixels; reductions do not.
+        heads = [head.float() * self.scale + self.shift for head in logits.change.unbind(1)]
+        mean = sum(heads[1:], heads[0]) / len(heads)
+        gaps = [(head - mean).abs() for head in heads]
+        disagreement = sum(gaps[1:], gaps[0]) / len(heads)
+        # A verdict is as uncertain as it is near the threshold, in units of the heads' quarrel.
+        uncertainty = 2 * torch.sigmoid(-mean.abs() / (1 + 3 * disagreement))
+        outputs = [(part * LEVELS + 0.5).to(torch.uint8) for part in (mean.sigmoid(), uncertainty)]
+        if logits.buildings is not None:
+            outputs.append((logits.buildings[:, 1] > logits.buildings[:, 0]).to(torch.uint8))
+        return tuple(outputs)

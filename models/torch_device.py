@@ -1,0 +1,22 @@
+"""Choosing a PyTorch device and its precision, for training and for GPU inference."""
+
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+
+def mixed_precision(device: torch.device, training: bool = False) -> torch.autocast:
+    """Half precision where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cpu":
+        native = torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast("cpu", torch.bfloat16, enabled=native)
+    if training:  # float16 gradients would underflow
+        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+
+
+def as_batch(tiles: NDArray[Any], device: torch.device) -> torch.Tensor:
+    """(tiles, rows, columns, bands) bytes as a network's input; bytes cross to the device."""
+    return torch.from_numpy(tiles).to(device).permute(0, 3, 1, 2).float()

@@ -1,0 +1,45 @@
+"""Weights on disk: safetensors, with kernels in 8 bits so that every model fits the plugin."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from .card import WEIGHTS_FILE, Card, ModelError
+from .networks import create_network
+from .networks.base import Network
+
+STEP = ".step"
+SMALL = 10_000  # tensors below this save nothing worth their rounding error
+
+
+def save_weights(network: Network, folder: Path) -> None:
+    tensors = {}
+    for name, value in network.state_dict().items():
+        tensor = value.detach().cpu().contiguous()
+        if tensor.ndim > 1 and tensor.numel() > SMALL:
+            step = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True) / 127 + 1e-12
+            tensors[name + STEP] = step
+            tensor = (tensor / step).round().to(torch.int8)
+        tensors[name] = tensor
+    (folder / WEIGHTS_FILE).write_bytes(save(tensors))
+
+
+def load_network(card: Card, folder: Path) -> Network:
+    try:
+        tensors = load_file(folder / WEIGHTS_FILE)
+        network = create_network(card.architecture, len(card.bands), **card.options)
+        network.load_state_dict(
+            {
+                name: tensor * tensors[name + STEP] if name + STEP in tensors else tensor
+                for name, tensor in tensors.items()
+                if not name.endswith(STEP)
+            }
+        )
+    except (OSError, SafetensorError, RuntimeError, ValueError, TypeError) as error:
+        raise ModelError(
+            f"The model in {folder} is damaged ({str(error).splitlines()[0]}). "
+            "Restore the folder from a copy, or choose another model."
+        ) from error
+    return network.eval()
