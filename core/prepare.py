@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from ..models.classical import soften
 from ..models.registry import Model
 from .arrays import Array
 from .choice import STRETCH, choose_model, select_bands, suits
@@ -153,14 +155,18 @@ def align(setting: Setting, job: Job, progress: Progress) -> None:
         setting.registrations[index] = result
 
 
-def take_sample(scene: Scene, boxes: list[Box]) -> Sample:
+def take_sample(scene: Scene, boxes: list[Box], soft: bool) -> Sample:
     share = min(SAMPLE_PIXELS / sum(box.size for box in boxes), 1)
 
     def pick(box: Box) -> list[tuple[Array, Array]]:
-        chosen = np.random.default_rng(box).permutation(box.size)[: int(box.size * share) + 1]
+        chosen = np.arange(box.size)
+        if share < 1:
+            chosen = np.random.default_rng(box).integers(box.size, size=int(box.size * share) + 1)
         if (outside := scene.outside(box)) is not None:
             chosen = chosen[~outside.ravel()[chosen]]
-        reads = (date.read(scene.grid, box) for date in scene.dates)
+        reads = [date.read(scene.grid, box) for date in scene.dates]
+        if soft:
+            reads = [(soften(p), cv2.dilate(u, np.ones((5, 5), np.uint8))) for p, u in reads]
         return [(p.reshape(box.size, -1)[chosen], u.ravel()[chosen] == 0) for p, u in reads]
 
     with ThreadPoolExecutor(4) as pool:
@@ -168,12 +174,12 @@ def take_sample(scene: Scene, boxes: list[Box]) -> Sample:
     return Sample(*([np.concatenate([p[i] for p in parts]) for parts in by_date] for i in (0, 1)))
 
 
-def sample_scene(scene: Scene) -> Sample:
+def sample_scene(scene: Scene, soft: bool = False) -> Sample:
     """Looks harder, and at last everywhere, where the first patches show next to nothing."""
     area = scene.grid.box.size
     for most in (SAMPLE_PATCHES, 16 * SAMPLE_PATCHES, max(4 * area // 512**2, 1)):
         side = 512 if most > 16 * SAMPLE_PATCHES else 192
-        sample = take_sample(scene, scene.patches(scene.grid, side, most))
+        sample = take_sample(scene, scene.patches(scene.grid, side, most), soft)
         compared = (np.sum(sample.seen, axis=0) >= 2).sum()
         if compared >= 2000 or most * side**2 >= area:
             break
@@ -204,7 +210,7 @@ def prepare(setting: Setting, job: Job, scratch: Path, progress: Progress) -> Sa
     with progress.stage("Aligning the dates", 0.04, 0.07):
         align(setting, job, progress)
     with progress.stage("Matching the colours", 0.07, 0.08):
-        sample = sample_scene(scene)
+        sample = sample_scene(scene, soft=not setting.model.is_network)
         stretches = fit_stretches(sample.pixels, sample.seen, setting.model.card.normalisation)
         for date, stretch in zip(scene.dates, stretches, strict=True):
             date.stretch = stretch

@@ -34,6 +34,8 @@ class Card:
     halo: int = 64
     training_data: list[dict[str, Any]] = field(default_factory=list)
     scores: list[dict[str, Any]] = field(default_factory=list)
+    lineage: list[dict[str, Any]] = field(default_factory=list)  # the models that it grew from
+    speed: float | None = None  # megapixels a second on two CPU cores
     format: int = FORMAT
 
     def write(self, folder: Path) -> None:

@@ -1,12 +1,13 @@
 """Change vector analysis and IR-MAD: no training, any bands.
 
 Both are fitted to a sample of the whole scene, with the dates already on one scale, and then
-judge each pixel alone.
+judge each pixel alone. Both expect softened images.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +18,14 @@ Array = NDArray[Any]
 # Otsu's method splits any scene in two, so change must also stand clear of the scene's noise
 # and be large beside its contrast.
 NOISE_MULTIPLE = 2.0  # of the median distance
-MIN_MAGNITUDE = 0.5  # of the spread of the ground's own brightness
+MIN_MAGNITUDE = 1.0  # of the spread of the ground's own brightness
 STEEPNESS = 5.0
 ROUNDS = 30
+
+
+def soften(image: Array) -> Array:
+    """Two dates never sample quite the same spot, so single pixels always disagree a little."""
+    return cv2.GaussianBlur(image, (5, 5), 0.9).reshape(image.shape)
 
 
 def otsu(values: Array) -> float:

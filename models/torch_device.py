@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
+from .card import ModelError
+
 
 def mixed_precision(device: torch.device, training: bool = False) -> torch.autocast:
     """Half precision where the hardware has it; emulated, it is slower than float32."""
@@ -20,3 +22,10 @@ def mixed_precision(device: torch.device, training: bool = False) -> torch.autoc
 def as_batch(tiles: NDArray[Any], device: torch.device) -> torch.Tensor:
     """(tiles, rows, columns, bands) bytes as a network's input; bytes cross to the device."""
     return torch.from_numpy(tiles).to(device).permute(0, 3, 1, 2).float()
+
+
+def training_device(name: str) -> torch.device:
+    usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name != "auto" and not usable[name]:
+        raise ModelError(f"PyTorch finds no usable {name} device. Set the device to auto or cpu.")
+    return torch.device(next(kind for kind, there in usable.items() if there and name in (kind, "auto")))

@@ -1,8 +1,9 @@
-"""Clouds and their shadows in multispectral scenes that came without a quality file.
+"""Clouds and their shadows in multispectral scenes, beyond what a quality file gives.
 
-The test is the multi-temporal one of Hagolle et al. (2010): a cloud is far brighter in blue than
-the same ground on another date. Thresholds are in units of the clear ground's own spread, because
-files seldom say what their numbers mean. Size and smoothness keep new roofs and quarries out.
+Candidates come from the multi-temporal test of Hagolle et al. (2010): a cloud is far brighter in
+blue than the same ground on another date. Thresholds are in units of the clear ground's own
+spread, because files seldom say what their numbers mean. A new roof is as bright, so a candidate
+must also be larger than any roof, or cast a shadow where the other clouds do.
 """
 
 import cv2
@@ -11,68 +12,80 @@ import numpy as np
 from ..arrays import Array
 from .radiometry import match
 
-MIN_PIXEL_METRES = 2.5  # finer imagery is ordered cloud-free, and its roofs would pass for clouds
-CORE, RIM = 12.0, 4.0  # rise in blue, in spreads
-MIN_CORE_HECTARES = 2.0
+BANDS = ["blue", "red", "nir"]
+MIN_PIXEL_METRES = 2.5  # finer imagery is ordered cloud-free
+CORE, RIM = 12.0, 3.0  # rise in blue, in spreads
+SURE_HECTARES, LIKELY_HECTARES = 20.0, 3.0  # of core
 SHADOW_REACH_METRES = 5000
+RIM_METRES = 100
 MARGIN_METRES = 60
 
 
-def grown_from(cores: Array, body: Array, min_core: float) -> Array:
-    """The connected parts of `body` that hold at least that many core pixels."""
-    count, ids = cv2.connectedComponents(body.astype(np.uint8))
-    kept = np.bincount(ids[cores & body], minlength=count) >= max(min_core, 2)
-    kept[0] = False
-    parts: Array = kept[ids]
-    return parts
-
-
-def shadow_offset(clouds: Array, dark: Array, reach: int) -> tuple[int, int] | None:
-    """The (rows, columns) at which the clouds cover the most dark ground, if that is telling."""
+def shadow_offset(clouds: Array, dark: Array, reach: int, least: float) -> Array | None:
+    """The move, as a 2 x 3 matrix, that lays the clouds on the most dark ground, if on enough."""
+    if not clouds.any():
+        return None
     template = clouds.astype(np.float32)
     cover = cv2.matchTemplate(np.pad(dark.astype(np.float32), reach), template, cv2.TM_CCORR)
     row, column = np.unravel_index(cover.argmax(), cover.shape)
-    telling = cover.max() > max(0.1, 2 * dark.mean()) * template.sum()
-    return (int(row) - reach, int(column) - reach) if telling else None
+    if cover.max() < max(least, 1.5 * dark.mean()) * template.sum():
+        return None
+    return np.array([[1.0, 0, column - reach], [0, 1, row - reach]])
+
+
+def moved(mask: Array, matrix: Array, flags: int = 0) -> Array:
+    shifted: Array = cv2.warpAffine(mask.astype(np.uint8), matrix, mask.shape[::-1], flags=flags) > 0
+    return shifted
+
+
+def grown(mask: Array, pixels: int) -> Array:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
+    larger: Array = cv2.dilate(mask.astype(np.uint8), disc) > 0
+    return larger
 
 
 def find_clouds(
-    pixels: Array, other: Array, seen: Array, bands: list[str], pixel_size: float
+    pixels: Array, other: Array, comparable: Array, flagged: Array, pixel_size: float
 ) -> Array:
-    """True where `pixels` (rows, columns, bands) has cloud or shadow that `other` has not."""
-    nothing = np.zeros(seen.shape, bool)
-    if seen.sum() < 100:
-        return nothing
-    picked = [bands.index(name) for name in ("blue", "red", "nir")]
-    mine, theirs = (image[..., picked].astype(np.float32) for image in (pixels, other))
-    every = max(int(seen.sum()) // 100_000, 1)
-    a, b = mine[seen][::every], theirs[seen][::every]
+    """True where `pixels` (rows, columns, BANDS) has cloud or shadow that `other` has not.
+
+    `comparable` is where this date has data and the other is clear; `flagged` is the cloud that
+    a quality file knows of.
+    """
+    usable = comparable & ~flagged
+    if usable.sum() < 100:
+        return np.zeros_like(usable)
+    every = max(int(usable.sum()) // 50_000, 1)
+    a, b = pixels[usable][::every], other[usable][::every]
     # Clouds may cover most of a date, so learn the clear ground from the darker part.
     clear = (a[:, 0] <= np.percentile(a[:, 0], 60)) & (b[:, 0] <= np.percentile(b[:, 0], 90))
     gains, offsets = match(b[clear], a[clear])
-    theirs = theirs * np.float32(gains) + np.float32(offsets)
-    low, middle, high = np.percentile(theirs[seen][::every], [10, 50, 90], axis=0)
-    spread = (high - low) / 2.56 + 1e-9
-    rise = (mine - theirs) / spread
-    bright = (mine[..., 0] - middle[0]) / spread[0]
+    expected = other * np.float32(gains) + np.float32(offsets)
+    low, middle, high = np.percentile(expected[usable][::every], [10, 50, 90], axis=0)
+    spread = np.float32((high - low) / 2.56 + 1e-9)
+    rise = (pixels - expected) / spread
+    bright = (pixels[..., 0] - middle[0]) / spread[0]
     # Stripped fields and fresh concrete brighten in blue too, but lose near infrared.
-    cores = seen & (np.minimum(rise[..., 0], bright) > CORE) & (rise[..., 2] > 0.5)
-    min_core = MIN_CORE_HECTARES * 1e4 / pixel_size**2
-    clouds = grown_from(cores, seen & (rise[..., 0] > RIM), min_core)
-    if not clouds.any():
-        return nothing
+    cores = comparable & (np.minimum(rise[..., 0], bright) > CORE) & (rise[..., 2] > 0)
+    # The rim is kept short, or it would run on into fields that are merely brighter this season.
+    rims = comparable & (rise[..., 0] > RIM) & grown(cores | flagged, int(RIM_METRES / pixel_size) + 2)
+    count, ids = cv2.connectedComponents(rims.astype(np.uint8))
+    hectares = np.bincount(ids[cores], minlength=count) * pixel_size**2 / 1e4
+    sure = (hectares >= SURE_HECTARES) | (np.bincount(ids[flagged], minlength=count) > 0)
+    sure[0] = False
 
     floor = np.percentile(a[:, 2], 0.1)
-    dark = seen & ~clouds & (mine[..., 2] - floor < 0.6 * (theirs[..., 2] - floor))
-    reach = int(min(SHADOW_REACH_METRES / pixel_size, max(seen.shape) / 2)) + 1
-    hidden = clouds
-    if offset := shadow_offset(clouds, dark, reach):
-        matrix = np.array([[1.0, 0, offset[1]], [0, 1, offset[0]]])
-        cast = cv2.warpAffine(clouds.astype(np.uint8), matrix, seen.shape[::-1])
-        slack = 2 * max(int(np.hypot(*offset) / 3), 2) + 1  # clouds differ in height
-        near = cv2.dilate(cast, np.ones((slack, slack), np.uint8)) > 0
-        hidden = clouds | (dark & near) | (cast > 0)
-    margin = 2 * max(round(MARGIN_METRES / pixel_size), 2) + 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (margin, margin))
-    grown: Array = cv2.dilate(hidden.astype(np.uint8), disc) > 0
-    return grown
+    darker = pixels[..., 2] - floor < 0.6 * (expected[..., 2] - floor)
+    dark = comparable & (ids == 0) & darker & (rise[..., 1] < 0.5)  # a harvest brightens in red
+    reach = int(min(SHADOW_REACH_METRES / pixel_size, max(ids.shape) / 2)) + 1
+    offset = shadow_offset(sure[ids], dark, reach, 0.08)
+    if offset is None:
+        offset = shadow_offset((hectares >= LIKELY_HECTARES)[ids], dark, reach, 0.5)
+    hidden = sure[ids]
+    if offset is not None:
+        shaded = np.bincount(ids[moved(dark, offset, cv2.WARP_INVERSE_MAP)], minlength=count)
+        clouds = (sure | (hectares > 0) & (shaded > 0.2 * np.bincount(ids.ravel())))[ids]
+        slack = max(int(np.hypot(*offset[:, 2]) / 4), 2)  # clouds differ in height
+        near = cv2.distanceTransform((~moved(clouds, offset)).astype(np.uint8), cv2.DIST_L2, 3)
+        hidden = clouds | (dark & (near <= slack))
+    return grown(hidden, max(round(MARGIN_METRES / pixel_size), 2))

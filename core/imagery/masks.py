@@ -1,5 +1,6 @@
 """Attaching to each date the masks that its own file does not carry."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import shapely
 from ..arrays import Array
 from ..job import GroundshiftError
 from ..vectors import read_features
-from .clouds import MIN_PIXEL_METRES, find_clouds
+from . import clouds
 from .grid import Grid
 from .raster import Raster
 from .scene import CoarseMask, Date, Scene, Unseen
@@ -27,29 +28,31 @@ def user_mask(source: str, crs: str | None) -> Raster | shapely.Geometry:
 def overview(date: Date, grid: Grid, picked: list[int]) -> tuple[Array, Array]:
     """Read in pieces, because each may take far more pixels of the file."""
     pixels = np.empty((*grid.box.shape, len(picked)), np.float32)
-    seen = np.empty(grid.box.shape, bool)
+    unseen = np.empty(grid.box.shape, np.uint8)
     for box in grid.box.split(512):
-        values, unseen = date.read(grid, box)
-        pixels[box.within(grid.box)], seen[box.within(grid.box)] = values[..., picked], unseen == 0
-    return pixels, seen
+        values, unseen[box.within(grid.box)] = date.read(grid, box)
+        pixels[box.within(grid.box)] = values[..., picked]
+    return pixels, unseen
 
 
 def mask_clouds(scene: Scene, pixel_size: float) -> None:
-    """Finds clouds on the dates that have neither a quality file nor a mask of the user's."""
-    needed = ["blue", "red", "nir"]
-    bare = [i for i, d in enumerate(scene.dates) if not d.source.quality and d.mask is None]
-    if not bare or pixel_size < MIN_PIXEL_METRES or not set(needed) <= set(scene.bands):
+    """Compares each date with its neighbours in time. A mask of the user's is taken as complete."""
+    if pixel_size < clouds.MIN_PIXEL_METRES or not set(clouds.BANDS) <= set(scene.bands):
         return
     factor = max(CLOUD_PIXEL_METRES // scene.grid.pixel_size, max(scene.grid.box.shape) / MAX_SIDE)
     grid = scene.grid.coarser(np.ceil(max(factor, 1)))
-    views = [overview(d, grid, [scene.bands.index(name) for name in needed]) for d in scene.dates]
-    for index in bare:
-        pixels, seen = views[index]
-        clouds = np.zeros(grid.box.shape, bool)
-        for other, also_seen in views[max(index - 1, 0) : index] + views[index + 1 : index + 2]:
-            clouds |= find_clouds(pixels, other, seen & also_seen, needed, grid.pixel_size)
-        if clouds.any():
-            scene.dates[index].coarse.append(CoarseMask(grid, clouds, Unseen.CLOUD))
+    picked = [scene.bands.index(name) for name in clouds.BANDS]
+    views = lru_cache(3)(lambda index: overview(scene.dates[index], grid, picked))
+    for index, date in enumerate(scene.dates):
+        hidden = np.zeros(grid.box.shape, bool)
+        for neighbour in (index - 1, index + 1):
+            if date.mask is None and 0 <= neighbour < len(scene.dates):
+                (other, others_unseen), (pixels, unseen) = views(neighbour), views(index)
+                comparable = (unseen != Unseen.NO_DATA) & (others_unseen == Unseen.SEEN)
+                flagged = unseen == Unseen.CLOUD
+                hidden |= clouds.find_clouds(pixels, other, comparable, flagged, grid.pixel_size)
+        if hidden.any():
+            date.coarse.append(CoarseMask(grid, hidden, Unseen.CLOUD))
 
 
 def mask_terrain(scene: Scene, dem_source: str) -> list[str]:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ..arrays import Array
 from .box import Box
+from .clouds import grown
 from .grid import Grid
 from .raster import Raster
 from .warp import Shift, warp
@@ -14,13 +14,12 @@ from .warp import Shift, warp
 SCL_UNSEEN = [0, 1, 3, 8, 9, 10]  # no data, defective, shadow, cloud twice, cirrus
 COLLECTION_1_BITS = 1 << 3 | 1 << 5  # shadow, cloud
 COLLECTION_2_BITS = 0b11110  # dilated cloud, cirrus, cloud, shadow
-MARGIN = 2  # pixels of the quality file: both products miss the thin rim of a cloud
-MARGIN_METRES = 90
+MARGIN_METRES = 90  # both products miss the thin rim of a cloud
 
 
 def quality_clouds(raster: Raster, grid: Grid, box: Box, shift: Shift | None) -> Array:
     """True under cloud and cloud shadow, and close beside them."""
-    margin = min(max(MARGIN, round(MARGIN_METRES / grid.pixel_size)), 32)
+    margin = min(max(1, round(MARGIN_METRES / grid.pixel_size)), 32)
     outer = box.grown(margin)
     values, valid = warp(raster, grid, outer, shift, nearest=True)
     codes = values[..., 0].astype(np.int32)
@@ -31,6 +30,4 @@ def quality_clouds(raster: Raster, grid: Grid, box: Box, shift: Shift | None) ->
         cloud = codes & COLLECTION_1_BITS > 0
     else:
         cloud = np.isin(codes, SCL_UNSEEN)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * margin + 1,) * 2)
-    grown: Array = cv2.dilate((cloud & (valid > 0)).astype(np.uint8), disc)[box.within(outer)] > 0
-    return grown
+    return grown(cloud & (valid > 0), margin)[box.within(outer)]

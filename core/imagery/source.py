@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rasterio.errors import RasterioError
 
@@ -135,3 +136,12 @@ def open_source(image: Image) -> Source:
     date = check_date(image.date) if image.date else find_date(tags, file_names)
     named = [(name, *place) for name, place in zip(names, places, strict=True)]
     return Source(image, files, named, date, sun, quality)
+
+
+def describe(image: Image) -> dict[str, Any]:
+    """What the dock shows of an image before it is run."""
+    try:
+        source = open_source(image)
+    except GroundshiftError as error:
+        return {"error": str(error)}
+    return {"bands": source.band_names, "date": source.date, "sun": source.sun}

@@ -6,7 +6,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from ...models.classical import Classical
+from ...models.classical import Classical, soften
 from ...models.runtimes.base import LOTTERY_SIZE, NO_DROPOUT, Runtime
 from ...models.scores import LEVELS, Scores
 from ..arrays import Array
@@ -38,6 +38,7 @@ class Statistical:
         return stretch.floats(pixels)
 
     def compare(self, images: list[Array], dates: list[int], wanted: Array) -> Scores:
+        images = [soften(image) for image in images]
         pairs = [
             self.fits[dates[0], date].compare(images[0], image)
             for date, image in zip(dates[1:], images[1:], strict=True)

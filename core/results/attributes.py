@@ -33,6 +33,7 @@ FIELDS = {
     "origin": "TEXT",
 }
 SERIES_FIELDS = {"first_seen": "TEXT", "last_clear": "TEXT", "state": "TEXT", "timeline": "TEXT"}
+LEARNING_FIELDS = {"useful": "INTEGER"}
 
 HIGH, MEDIUM = (0.85, 0.40), (0.72, 0.62)  # least mean probability, most uncertainty
 SEEN_SHARE = 0.5  # of a polygon, for a date to count as evidence

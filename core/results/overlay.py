@@ -15,7 +15,7 @@ from ..vectors import Features, read_features, repaired, reprojected
 from .attributes import square_metres
 from .run import Run
 from .store import Row, Store, open_store
-from .verdicts import has_area, status
+from .verdicts import has_area, status_of
 
 SLIVER_M2 = 0.5  # an overlap below this is only two drawings of one boundary
 SAME_CASE = 0.3  # of the smaller polygon
@@ -132,7 +132,7 @@ def known_rule(runs: list[Run], grid: Grid) -> Rule:
         with open_store(earlier.changes) as store:
             for rows, shapes in store.batches():
                 whole = has_area(shapes)
-                cases += [(r["id"], status(r), r["note"]) for r in np.array(rows)[whole]]
+                cases += [(r["id"], status_of(r), r["note"]) for r in np.array(rows)[whole]]
                 outlines += repaired(reprojected(shapes[whole], earlier.grid.crs, grid.crs)).tolist()
     tree = shapely.STRtree(outlines)
 

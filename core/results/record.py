@@ -3,6 +3,7 @@
 import datetime
 import platform
 import secrets
+from contextlib import closing
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from ..job import Image, Job
 from ..prepare import Setting
 from .run import FORMAT, Run
 from .store import write_layer
+from .views import write_views
 
 ALIGNMENT_FILE = "alignment.gpkg"
 ID_LETTERS = "bcdfghjkmnpqrstvwxz"  # no words, and nothing that a spreadsheet takes for a number
@@ -55,18 +57,15 @@ def write_residuals(run: Run, registrations: dict[int, Registration]) -> None:
         return
     table, grid = np.concatenate(parts), run.grid
     metres = (table[:, 2:6] * grid.unit).round(3)
-    write_layer(
-        run.folder / ALIGNMENT_FILE,
-        "residuals",
-        grid.crs,
-        "Point",
-        shapely.points(table[:, :2]),
-        image=table[:, 7].astype(np.int32),
-        east_m=metres[:, 0].copy(),
-        north_m=metres[:, 1].copy(),
-        residual_m=np.hypot(metres[:, 2], metres[:, 3]).round(3),
-        used=table[:, 6].astype(bool),
-    )
+    columns = {
+        "image": table[:, 7].astype(np.int32),
+        "east_m": metres[:, 0].copy(),
+        "north_m": metres[:, 1].copy(),
+        "residual_m": np.hypot(metres[:, 2], metres[:, 3]).round(3),
+        "used": table[:, 6].astype(bool),
+    }
+    points = shapely.points(table[:, :2])
+    write_layer(run.folder / ALIGNMENT_FILE, "residuals", grid.crs, "Point", points, columns)
 
 
 def coverage(counts: dict[Unseen, int], grid: Grid) -> dict[str, Any]:
@@ -139,3 +138,10 @@ def reopen_scene(run: Run) -> Scene:
         shift = entry["shift_field"] and Shift(**entry["shift_field"])
         dates.append(Date(source, shift=shift, stretch=Stretch(**entry["stretch"])))
     return Scene(grid, dates, run.record["bands"], grid.outline(grid.box), chosen=False)
+
+
+def restore_views(folder: str) -> None:
+    """Points a run's views at where its images are now."""
+    run = Run.open(folder)
+    with closing(reopen_scene(run)) as scene:
+        write_views(scene, run.folder, run.record["model"]["normalisation"] == "photo")

@@ -25,14 +25,14 @@ ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 Row = dict[str, Any]
 
 # What the engine drew, which tells an edited polygon from an untouched one whoever edited it.
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS groundshift_drawn (id TEXT PRIMARY KEY, geom BLOB, kind TEXT);
-CREATE TABLE IF NOT EXISTS layer_styles (
+DRAWN_TABLE = "CREATE TABLE groundshift_drawn (id TEXT PRIMARY KEY, geom BLOB, kind TEXT)"
+STYLE_TABLE = """
+CREATE TABLE layer_styles (
     id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, f_table_catalog TEXT(256),
     f_table_schema TEXT(256), f_table_name TEXT(256), f_geometry_column TEXT(256),
     styleName TEXT(30), styleQML TEXT, styleSLD TEXT, useAsDefault BOOLEAN, description TEXT,
     owner TEXT(30), ui TEXT(30), update_time DATETIME);
-INSERT OR IGNORE INTO gpkg_contents (table_name, data_type, identifier)
+INSERT INTO gpkg_contents (table_name, data_type, identifier)
     VALUES ('layer_styles', 'attributes', 'layer_styles');
 """
 
@@ -161,9 +161,20 @@ def open_store(path: Path, write: bool = False) -> Iterator[Store]:
         ) from error
 
 
-def write_layer(path: Path, layer: str, crs: str | None, kind: str, shapes: Array, **columns: Array) -> None:
+def write_layer(
+    path: Path,
+    layer: str,
+    crs: str | None,
+    kind: str,
+    shapes: Array,
+    columns: Mapping[str, Array],
+    driver: str = "GPKG",
+    **options: Any,
+) -> None:
     from pyogrio import raw
 
+    if driver == "GPKG":  # the newest version that QGIS 3.34 opens without a warning
+        options["dataset_options"] = {"VERSION": "1.3"}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         raw.write(
@@ -172,22 +183,29 @@ def write_layer(path: Path, layer: str, crs: str | None, kind: str, shapes: Arra
             list(columns.values()),
             list(columns),
             layer=layer,
-            driver="GPKG",
+            driver=driver,
             geometry_type=kind,
+            promote_to_multi=kind.startswith("Multi"),
             crs=crs,
-            dataset_options={"VERSION": "1.3"},  # the newest that QGIS 3.34 opens without a warning
+            **options,
         )
 
 
-def create_store(path: Path, crs: str | None, fields: Mapping[str, str], style: str) -> None:
-    write_layer(path, LAYER, crs, "Polygon", np.array([], object))
-    with open_store(path, write=True) as store:
-        for statement in SCHEMA.split(";"):
+def add_style(path: Path, style: str) -> None:
+    with open_store(path) as store:
+        for statement in STYLE_TABLE.split(";"):
             store.sql.execute(statement)
-        store.add_fields(fields)
         store.sql.execute(
             "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, "
             "f_geometry_column, styleName, styleQML, useAsDefault) "
             "VALUES ('', '', 'changes', 'geom', 'changes', ?, 1)",
             [style],
         )
+
+
+def create_store(path: Path, crs: str | None, fields: Mapping[str, str], style: str) -> None:
+    write_layer(path, LAYER, crs, "Polygon", np.array([], object), {})
+    add_style(path, style)
+    with open_store(path, write=True) as store:
+        store.sql.execute(DRAWN_TABLE)
+        store.add_fields(fields)

@@ -5,14 +5,14 @@ import shapely
 
 from ..arrays import Array
 from ..vectors import repaired, reprojected
-from .attributes import FIELDS, SERIES_FIELDS, place_fields
+from .attributes import FIELDS, LEARNING_FIELDS, SERIES_FIELDS, place_fields
 from .run import Run
 from .store import Row, Store, open_store, to_shapes
 
 ANALYSTS_FIELDS = ("note", "reviewer", "reviewed")
 
 
-def status(row: Row) -> str:
+def status_of(row: Row) -> str:
     """As typed into a table by any program."""
     return str(row["status"] or "unreviewed").strip().lower()
 
@@ -25,14 +25,14 @@ def is_reshaped(row: Row) -> bool:
 
 def own_fields(run: Run, store: Store) -> list[str]:
     """Columns that someone added to the layer."""
-    ours = {*FIELDS, *SERIES_FIELDS, *run.record.get("added_fields", {})}
+    ours = {*FIELDS, *SERIES_FIELDS, *LEARNING_FIELDS, *run.record.get("added_fields", {})}
     return [name for name in store.fields if name not in ours]
 
 
 def is_touched(row: Row, added: list[str]) -> bool:
     """Whether anyone has judged, annotated, reshaped or drawn this polygon."""
     return (
-        status(row) != "unreviewed"
+        status_of(row) != "unreviewed"
         or any(row[name] not in (None, "") for name in (*ANALYSTS_FIELDS, *added))
         or row["kind"] != row["drawn_kind"]
         or row["drawn"] is None
@@ -44,9 +44,10 @@ def has_area(shapes: Array) -> Array:
     return np.asarray(np.nan_to_num(shapely.area(repaired(shapes))) > 0)
 
 
-def tidy(run: Run, store: Store) -> None:
-    """Gives drawn, split and reshaped polygons an id of their own, and their true area."""
+def tidy(run: Run, store: Store) -> bool:
+    """Gives drawn, split and reshaped polygons their own id and true area; says if there are any."""
     taken = set()
+    found = False
     for rows, shapes in store.batches():
         stale = []
         for index, row in enumerate(rows):
@@ -57,6 +58,8 @@ def tidy(run: Run, store: Store) -> None:
             if is_reshaped(row) and has_area(shapes[[index]])[0]:
                 stale.append(index)
         store.update([rows[i] for i in stale], place_fields(repaired(shapes[stale]), run.grid))
+        found |= bool(stale)
+    return found
 
 
 def carry_over(earlier: Run, run: Run, store: Store) -> None:

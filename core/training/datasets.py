@@ -1,8 +1,10 @@
 """Training folders, read into memory and split by place."""
 
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, product
 from pathlib import Path
 
 import cv2
@@ -10,7 +12,10 @@ import numpy as np
 
 from ...models.card import Card
 from ..arrays import Array
-from ..job import GroundshiftError
+from ..choice import select_bands
+from ..imagery.radiometry import fit_stretches
+from ..imagery.source import open_source
+from ..job import GroundshiftError, Image
 from .recipe import Source
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".jp2", ".bmp"}
@@ -22,13 +27,21 @@ class Place:
 
     name: str
     dates: list[Array]
-    label: Array  # 0 or 255
+    label: Array  # 0 to 255
     pixel_size: float
+    unknown: Array | None = None  # 255 where the label says nothing
 
     @cached_property
     def labelled_points(self) -> Array:
         """A thinned list of (x, y) inside the label, to centre crops on."""
         return np.argwhere(self.label[::4, ::4])[:, ::-1] * 4
+
+    def blocks(self, side: int) -> Iterator["Place"]:
+        """Equal parts of about that many pixels a side, each a place of its own."""
+        rows, columns = (np.linspace(0, n, max(round(n / side), 1) + 1, dtype=int) for n in self.label.shape)
+        for (top, bottom), (left, right) in product(pairwise(rows), pairwise(columns)):
+            *dates, label = (a[top:bottom, left:right].copy() for a in (*self.dates, self.label))
+            yield Place(f"{self.name} {top} {left}", dates, label, self.pixel_size)
 
 
 def files_by_stem(folder: Path) -> dict[str, Path]:
@@ -63,11 +76,37 @@ def read_label(path: Path) -> Array:
 
 
 def read_dates(paths: list[Path], card: Card) -> list[Array]:
-    return [cv2.imread(str(p), cv2.IMREAD_COLOR_RGB) for p in paths]
+    """The model's bands of each file, scaled as a detection would scale them."""
+    images = []
+    for path in paths:
+        source = open_source(Image(str(path)))
+        select_bands(card, [source])
+        pixels, _ = source.used[0].stored(source.used[0].box)
+        images.append(np.ascontiguousarray(pixels[..., source.order]))
+        source.close()
+    if len({image.shape for image in images}) > 1:
+        raise GroundshiftError(f"{paths[0]} and its other date differ in size.")
+    if card.normalisation == "photo" and all(image.dtype == np.uint8 for image in images):
+        return images
+    images = [np.nan_to_num(image.astype(np.float32)) for image in images]
+    samples = [image[::3, ::3].reshape(-1, image.shape[2]) for image in images]
+    stretches = fit_stretches(samples, [s.any(1) for s in samples], card.normalisation)
+    return [stretch.bytes(image) for stretch, image in zip(stretches, images, strict=True)]
 
 
-def load_places(source: Source, root: Path, card: Card) -> tuple[list[Place], list[Place]]:
-    """The source's places to train on, and those held out."""
+def split_by_place(places: Iterable[Place], source: Source) -> tuple[list[Place], list[Place]]:
+    """The places to train on, and those held out."""
+    train: list[Place] = []
+    held: list[Place] = []
+    for place in places:
+        for part in place.blocks(source.block) if source.block else [place]:
+            (held if is_held_out(part.name, source.hold_out) else train).append(part)
+    if source.validate and not held and len(train) > 1:
+        held.append(train.pop())
+    return train, held
+
+
+def read_places(source: Source, root: Path, card: Card) -> Iterator[Place]:
     folder = root / source.path
     if not folder.is_dir():
         raise GroundshiftError(f"The training folder {folder} does not exist. Check --data.")
@@ -76,13 +115,9 @@ def load_places(source: Source, root: Path, card: Card) -> tuple[list[Place], li
         source.kind, [name for name in subfolders if name != "label"]
     )
     labelled = source.kind != "unchanged" or "label" in subfolders
-    train: list[Place] = []
-    held: list[Place] = []
     for name, files in matched_files(folder, dates + ["label"] * labelled).items():
         images = read_dates(files[: len(dates)], card)
         label = read_label(files[-1]) if labelled else np.zeros(images[0].shape[:2], np.uint8)
-        if any(image.shape[:2] != label.shape for image in images):
-            raise GroundshiftError(f"The files named {name} in {folder} differ in size.")
-        split = held if is_held_out(name, source.hold_out) else train
-        split.append(Place(name, images, label, source.pixel_size))
-    return train, held
+        if images[0].shape[:2] != label.shape:
+            raise GroundshiftError(f"The label {files[-1]} differs in size from its images.")
+        yield Place(name, images, label, source.pixel_size)

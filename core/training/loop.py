@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ...models.networks.base import Network
 from ...models.torch_device import as_batch, mixed_precision
+from ..job import GroundshiftError
 from .losses import training_loss
 from .recipe import Schedule
 from .sampler import Sampler
@@ -55,7 +56,12 @@ def load_checkpoint(path: Path, network: Network, optimiser: torch.optim.Optimiz
         # The fused optimiser walks memory, so its state must be laid out as the weights are.
         laid_out = value.to(memory_format=torch.channels_last) if value.ndim == 4 else value
         parts.setdefault(part, {})[name] = laid_out
-    network.load_state_dict(parts.pop("network"))
+    try:
+        network.load_state_dict(parts.pop("network"))
+    except RuntimeError as error:
+        raise GroundshiftError(
+            f"{path.parent} holds an interrupted training of another network. Delete that folder."
+        ) from error
     step = int(parts.pop("loop")["step"])
     state = {int(index): values for index, values in parts.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

@@ -25,7 +25,7 @@ def training_loss(logits: Logits, change: Tensor, buildings: Tensor) -> Tensor:
     known = (change >= 0).float()[:, None]
     labels = change.clamp(min=0)[:, None]
     # Each head sees its own draw of the batch, so that heads disagree where the data is thin.
-    draw = torch.empty(*heads.shape[:2], 1, 1, device=heads.device).exponential_()
+    draw = torch.empty(*heads.shape[:2], 1, 1, device=heads.device).uniform_(0, 2)
     loss = 2 * cross_entropy(heads, labels, known * draw)
     loss = loss + dice(heads.mean(1, keepdim=True), labels, known)
     if logits.buildings is not None:

@@ -22,7 +22,9 @@ class Source:
     weight: float = 1.0  # share of samples; 0 for data that only validates
     paste: float = 0.0  # chance that a sample gets buildings pasted in
     donor: bool = False  # its labelled buildings may be pasted elsewhere
+    mostly_built: bool = False  # its change is nearly all construction, which teaches the kind
     hold_out: float = 0.0  # share of its places that is never trained on
+    block: int = 0  # cut its images into places of about this many pixels a side
     validate: bool = False  # its held-out places calibrate the model
     name: str = ""
     credit: str = ""
@@ -41,6 +43,7 @@ class Schedule:
     colour: float = 1.0  # strength of the changes to each date's look
     shift: float = 3.0  # most pixels between the dates
     seed: int = 0
+    start: str | None = None  # a model whose weights to begin with, where their shapes fit
 
 
 @dataclass(frozen=True)

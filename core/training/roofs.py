@@ -7,6 +7,7 @@ from numpy.random import Generator
 from ..arrays import Array
 from .augment import smooth_noise
 
+FORMS = ["flat", "gabled", "hipped", "units"]
 MATERIALS = [
     (235, 236, 238),  # white membrane
     (200, 206, 212),  # galvanised sheet
@@ -19,15 +20,20 @@ MATERIALS = [
 ]
 
 
-def draw_roof(rng: Generator, pixel_size: float) -> tuple[Array, Array]:
-    """A roof and its 0/255 outline: flat, gabled, hipped or a row of units."""
+def random_roof(rng: Generator, pixel_size: float) -> tuple[Array, Array]:
     metres = np.exp(rng.uniform(np.log(5), np.log(32)))
     rows = int(metres / pixel_size)
     columns = int(min(metres * np.exp(rng.uniform(0, 1.4)), 75) / pixel_size)
+    return draw_roof(rng, rows, columns, rng.choice(FORMS), pixel_size)
+
+
+def draw_roof(
+    rng: Generator, rows: int, columns: int, form: str, pixel_size: float
+) -> tuple[Array, Array]:
+    """A roof of one of the FORMS, and its 0/255 outline."""
     y, x = np.mgrid[:rows, :columns].astype(np.float32)
     light = rng.uniform(0.04, 0.22)
     shade = np.ones((rows, columns), np.float32)
-    form = rng.choice(["flat", "gabled", "hipped", "units"])
     if form == "gabled":
         shade += light * np.sign(y - rows / 2)
     elif form == "hipped":

@@ -39,7 +39,9 @@ class Sampler:
         """The same step always gives the same batch, so a resumed run carries on exactly."""
         rng = np.random.default_rng([self.schedule.seed, step])
         indices = rng.choice(len(self.data), self.schedule.batch, p=self.shares)
-        return [self._sample(rng, index) for index in indices]
+        # Wild looks teach what a building is; mild ones, towards the end, where its edge lies.
+        colour = self.schedule.colour * (1 - 0.5 * step / self.schedule.steps)
+        return [self._sample(rng, index, colour) for index in indices]
 
     def _crop(self, rng: Generator, index: int, focus: float) -> tuple[list[Array], Array]:
         places = self.data[index][1]
@@ -51,24 +53,26 @@ class Sampler:
             cut(place.dates[first], nudged(rng, view, self.schedule.shift), crop),
             cut(place.dates[second], view, crop),
         ]
-        return dates, cut(place.label, view, crop).astype(np.float32) / 255
+        label = cut(place.label, view, crop).astype(np.float32) / 255
+        if place.unknown is not None:
+            label[cut(place.unknown, view, crop) > 127] = UNKNOWN
+        return dates, label
 
-    def _sample(self, rng: Generator, index: int) -> Sample:
+    def _sample(self, rng: Generator, index: int, colour: float) -> Sample:
         source = self.data[index][0]
-        dates, label = self._crop(rng, index, focus=0 if source.kind == "unchanged" else 0.55)
+        dates, label = self._crop(rng, index, focus=0 if source.kind == "unchanged" else 0.7)
         buildings = np.full((2, *label.shape), UNKNOWN, np.float32)
         sample = Sample(dates, label, buildings)
-        if source.kind == "pairs":
-            # Labelled change is nearly always construction.
+        if source.kind == "pairs" and source.mostly_built:
             buildings[0][label > 0.5], buildings[1][label > 0.5] = 0, 1
         elif source.kind == "unchanged":
             sample.change = UNKNOWN * np.ceil(cv2.dilate(label, np.ones((11, 11))))
-        else:
+        elif source.kind == "buildings":
             buildings[1] = label
             others = [self._crop(rng, rng.choice(self.single_dates), focus=0) for _ in range(2)]
             other, other_buildings = min(others, key=lambda crop: crop[1].sum())
             replace_ground(rng, sample, other[1], other_buildings)
         if rng.random() < source.paste:
             paste_buildings(rng, sample, self.donors, self.pixel_size)
-        sample.dates = [restyle(rng, date, self.schedule.colour) for date in sample.dates]
+        sample.dates = [restyle(rng, date, colour) for date in sample.dates]
         return sample

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from ..arrays import Array
 from .augment import restyle
 from .datasets import Place
-from .roofs import draw_roof
+from .roofs import random_roof
 
 UNKNOWN = -1.0
 Cutout = tuple[Array, Array]  # pixels, and a 0/255 outline
@@ -80,7 +80,7 @@ def paste_buildings(
         if donor < len(donors):
             cutout = donors[donor][rng.integers(len(donors[donor]))]
         else:
-            cutout = draw_roof(rng, pixel_size)
+            cutout = random_roof(rng, pixel_size)
         pixels, outline = turned(rng, cutout, angle + 90 * rng.integers(4), len(taken) * 3 // 4)
         date = rng.integers(2)
         box = calm_spot(rng, sample.dates[1 - date], len(outline))

@@ -1,18 +1,121 @@
+"""From a recipe to a model folder."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-import time, torch, cv2
+
+import cv2
+import torch
+
+from ...models.card import Card
 from ...models.networks import create_network
-from .datasets import load_places
+from ...models.networks.base import Network
+from ...models.registry import Model, find_model
+from ...models.torch_device import training_device
+from ...models.weights import load_network, save_weights
+from ..job import Device, GroundshiftError, Listener, ignore, unfinished_folder
+from ..progress import Progress
+from .calibration import calibrate
+from .datasets import Place, read_places, split_by_place
 from .loop import fit
-from .recipe import Recipe
+from .recipe import Recipe, Source
 from .sampler import Sampler
-def train(recipe, root, output):
-    cv2.setNumThreads(1)
-    d=[(s,load_places(s,root,recipe.card)[0]) for s in recipe.sources]
-    output.mkdir(parents=True,exist_ok=True)
-    torch.manual_seed(recipe.schedule.seed)
-    n=create_network(recipe.card.architecture,len(recipe.card.bands),pretrained=True,**recipe.card.options)
-    L=[]
-    def rep(s,l):
-        L.append(l)
-        if s%250==0: print(time.strftime('%T'),s,sum(L)/len(L),flush=True); L.clear()
-    fit(n,Sampler(d,recipe.schedule,recipe.card.pixel_size),torch.device('cpu'),output/'checkpoint.safetensors',rep)
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+def check_new(output: Path) -> None:
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise GroundshiftError(f"{output} already exists. Choose a new name for the model.")
+
+
+def save_model(network: Network, card: Card, output: Path) -> Model:
+    """The folder takes its name only when it is whole."""
+    draft = unfinished_folder(output)
+    (draft / "model").mkdir(parents=True, exist_ok=True)
+    save_weights(network, draft / "model")
+    card.write(draft / "model")
+    if output.exists():
+        output.rmdir()
+    (draft / "model").rename(output)
+    shutil.rmtree(draft)
+    return Model(output, card)
+
+
+def descendant(card: Card, parent: Model, how: str) -> Card:
+    """Weights carry their parent's data with them, and so its terms."""
+    step = {"id": parent.card.id, "sha256": parent.checksum, "how": how}
+    names = [data["name"] for data in card.training_data]
+    inherited = [data for data in parent.card.training_data if data["name"] not in names]
+    lineage = [*parent.card.lineage, step]
+    return replace(card, lineage=lineage, training_data=card.training_data + inherited)
+
+
+def first_weights(card: Card, start: Model | None, download: bool) -> Network:
+    try:
+        pretrained = download and not start
+        network = create_network(card.architecture, len(card.bands), pretrained=pretrained, **card.options)
+    except (ValueError, TypeError, RuntimeError, OSError) as error:
+        raise GroundshiftError(
+            f"The network cannot be made: {error}. Check its options. A pretrained encoder is "
+            "downloaded once; without a network connection, use --start with a bundled model."
+        ) from error
+    if start:
+        own = network.state_dict()
+        given = load_network(start.card, start.folder).state_dict()
+        network.load_state_dict(own | {n: w for n, w in given.items() if n in own and own[n].shape == w.shape})
+    return network
+
+
+def train(
+    recipe: Recipe,
+    root: Path,
+    output: Path,
+    device: Device = "auto",
+    listener: Listener = ignore,
+    places: dict[Source, Iterable[Place]] | None = None,
+) -> Model:
+    """Resumes where an interrupted training of this output stopped.
+
+    `places` stands in for the folders of those sources.
+    """
+    check_new(output)
+    card, schedule, progress = recipe.card, recipe.schedule, Progress(listener)
+    if not card.pixel_size or schedule.crop % 32 or schedule.steps < 1:
+        raise GroundshiftError("Training needs a pixel size, some steps, and a crop that divides by 32.")
+    with progress.stage("Reading the training data", 0, 0):
+        splits = {
+            source: split_by_place((places or {}).get(source) or read_places(source, root, card), source)
+            for source in recipe.sources
+        }
+    if not any(p.label.any() for source, (kept, _) in splits.items() if source.weight for p in kept):
+        raise GroundshiftError("The training places hold no labelled change. Check the labels.")
+    checkpoint = unfinished_folder(output) / CHECKPOINT
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    start = find_model(schedule.start) if schedule.start else None
+    torch.manual_seed(schedule.seed)
+    network = first_weights(card, start, download=not checkpoint.exists())
+    where = training_device(device)
+    progress.notice(f"Training on {where.type}.")
+    cv2.setNumThreads(1)  # its threads would only fight PyTorch's
+    sampler = Sampler([(source, kept) for source, (kept, _) in splits.items()], schedule, card.pixel_size)
+    with progress.stage("Training", 0, 0.99) as advance:
+        fit(network, sampler, where, checkpoint, lambda step, _: advance(step / schedule.steps))
+
+    credits = [
+        {"name": s.name, "credit": s.credit, "terms": s.terms, "open": s.open}
+        for s in recipe.sources
+        if s.name
+    ]
+    card = replace(card, training_data=credits)
+    held = [place for source, (_, out) in splits.items() if source.validate for place in out]
+    with progress.stage("Calibrating", 0.99, 1):
+        calibrated = calibrate(network, held, sampler.pixel_size, where)
+    if calibrated:
+        score = {"data": f"{len(held)} places held out to calibrate", "f1": round(calibrated[1], 3)}
+        card = replace(card, calibration=calibrated[0], scores=[*card.scores, score])
+        progress.notice(f"F1 is {100 * calibrated[1]:.1f} on the places that were held out.")
+    else:
+        progress.warn("No held-out place holds change, so the model is not calibrated or scored.")
+    return save_model(network, descendant(card, start, "starting weights") if start else card, output)

@@ -1,0 +1,38 @@
+"""Settings for a process that is the engine's alone. The Python interface leaves its host as it is."""
+
+import ctypes
+import importlib
+import os
+import platform
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_process() -> None:
+    """Call it before NumPy is imported."""
+    os.environ["PROJ_NETWORK"] = "OFF"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # Chunks already fill the cores, and idle BLAS threads spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if platform.libc_ver()[0] == "glibc":
+        # Reuse chunk-sized buffers instead of faulting in fresh pages for each.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def preload(until: Callable[[], bool]) -> None:
+    """Uses a wait to import what a run would otherwise import on the way."""
+    for name in ("pyogrio.raw", "..models.runtimes.openvino"):
+        if not until():
+            importlib.import_module(name, __package__)
+
+
+def finish(code: int) -> NoReturn:
+    """Skips unloading the libraries, which takes as long as a small run."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)

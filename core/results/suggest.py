@@ -1,0 +1,71 @@
+"""The review order that teaches a model the most: uncertain cases, unlike one another."""
+
+import numpy as np
+import shapely
+
+from ..arrays import Array
+from ..job import Listener, ignore
+from ..progress import Progress
+from .attributes import LEARNING_FIELDS
+from .drawing import add_polygons, trace
+from .overlay import load_rules, overlay
+from .run import Run
+from .store import Row, Store, open_store
+from .verdicts import has_area, status_of
+
+NEAR = 0.4  # of the threshold
+MOST_NEAR_MISSES = 200
+CANDIDATES, RANKED = 3000, 400
+
+
+def add_near_misses(run: Run, store: Store, progress: Progress) -> None:
+    """Regions just under the threshold. Unless accepted, they are never counted or exported."""
+    existing = [shape for _, shapes in store.batches() for shape in shapes]
+    tree = shapely.STRtree(existing)
+    found: list[tuple[Row, shapely.Geometry]] = []
+    with progress.stage("Finding near misses", 0, 0.9) as advance:
+        for rows, shapes in trace(run, NEAR * run.settings["threshold"], advance, core=0.1):
+            touching = set(tree.query(shapes, "intersects")[0].tolist())
+            found += [pair for i, pair in enumerate(zip(rows, shapes, strict=True)) if i not in touching]
+            found = sorted(found, key=lambda pair: -pair[0]["prob_max"])[:MOST_NEAR_MISSES]
+    shapes = np.array([shape for _, shape in found], object)
+    add_polygons(run, store, [row for row, _ in found], shapes, "near miss")
+
+
+def varied_order(features: Array, worth: Array, count: int) -> list[int]:
+    """Takes, again and again, the case that is worth the most and least like those taken."""
+    features = (features - features.mean(0)) / (features.std(0) + 1e-9)
+    novelty = np.full(len(features), 2.0)
+    order: list[int] = []
+    for _ in range(min(count, len(features))):
+        merit = worth * (novelty + 1e-6)
+        merit[order] = -1
+        order.append(int(merit.argmax()))
+        novelty = np.minimum(novelty, np.linalg.norm(features - features[order[-1]], axis=1))
+    return order
+
+
+def rank_for_learning(folder: str, listener: Listener = ignore) -> None:
+    """Adds near misses, and numbers the most useful unreviewed polygons from 1 in `useful`."""
+    run = Run.open(folder)
+    rules = load_rules(run.context, run.grid, run.locate)
+    with open_store(run.changes, write=True) as store:
+        if not store.sql.execute("SELECT 1 FROM changes WHERE origin = 'near miss'").fetchone():
+            add_near_misses(run, store, Progress(listener))
+            overlay(run, store, rules)
+        store.add_fields(LEARNING_FIELDS)
+        store.sql.execute("UPDATE changes SET useful = NULL WHERE useful NOTNULL")
+        cases = [
+            (row["fid"], row["uncert"], *shape.bounds[:2], np.log(shape.area), row["prob_mean"])
+            for rows, shapes in store.batches()
+            for row, shape, whole in zip(rows, shapes, has_area(shapes), strict=True)
+            if whole and status_of(row) == "unreviewed" and row["uncert"] is not None
+        ]
+        if cases:
+            table = np.array(sorted(cases, key=lambda case: -case[1])[:CANDIDATES])
+            # A verdict on a large polygon labels more pixels.
+            worth = (table[:, 1] + 0.2) * np.exp(0.35 * (table[:, 4] - table[:, 4].mean()))
+            order = varied_order(table[:, 2:], worth, RANKED)
+            ranks = [{"useful": rank} for rank in range(1, len(order) + 1)]
+            store.update([{"fid": int(table[index, 0])} for index in order], ranks)
+    run.save()
