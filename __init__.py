@@ -9,7 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 
-def classFactory(iface: Any) -> Any:  # noqa: N802 (QGIS calls it by this name)
+def classFactory(iface: Any) -> Any:
     from .plugin import Plugin
 
     return Plugin(iface)

@@ -10,10 +10,14 @@ import sys
 from pathlib import Path
 
 if "groundshift" not in sys.modules:
-    spec = importlib.util.spec_from_file_location("groundshift", Path(__file__).with_name("__init__.py"))
+    spec = importlib.util.spec_from_file_location(
+        "groundshift", Path(__file__).with_name("__init__.py")
+    )
     if spec and spec.loader:
         sys.modules["groundshift"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["groundshift"])
 
 if __name__ == "__main__":
-    importlib.import_module("groundshift.service" if sys.argv[1:] == ["serve"] else "groundshift.cli").main()
+    importlib.import_module(
+        "groundshift.service" if sys.argv[1:] == ["serve"] else "groundshift.cli"
+    ).main()

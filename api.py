@@ -7,7 +7,9 @@ from typing import Any
 from .core.detect import run_job
 from .core.errors import plain_errors
 from .core.job import GroundshiftError, Image, Job, Listener, ignore
-from .core.results import checksums, export as exporting, polygons as drawing
+from .core.results import checksums
+from .core.results import export as exporting
+from .core.results import polygons as drawing
 from .core.results.run import Run
 
 Location = str | os.PathLike[str]
@@ -18,7 +20,9 @@ export = plain_errors()(exporting.export)
 verify = plain_errors()(checksums.verify)
 
 
-def _run(images: Sequence[Location | Image], output: Location, listener: Listener, **settings: Any) -> Run:
+def _run(
+    images: Sequence[Location | Image], output: Location, listener: Listener, **settings: Any
+) -> Run:
     dates = [image if isinstance(image, Image) else Image(os.fspath(image)) for image in images]
     if settings.get("model"):
         settings["model"] = os.fspath(settings["model"])
@@ -38,7 +42,11 @@ def detect(
 
 
 def series(
-    images: Sequence[Location | Image], output: Location, *, listener: Listener = ignore, **settings: Any
+    images: Sequence[Location | Image],
+    output: Location,
+    *,
+    listener: Listener = ignore,
+    **settings: Any,
 ) -> Run:
     """Finds and dates the changes across three or more dates, given in any order."""
     if len(images) < 3:
@@ -46,9 +54,13 @@ def series(
     return _run(images, output, listener, **settings)
 
 
-def refine(runs: Sequence[Location], output: Location, *, listener: Listener = ignore, **settings: Any) -> dict[str, Any]:
+def refine(
+    runs: Sequence[Location], output: Location, *, listener: Listener = ignore, **settings: Any
+) -> dict[str, Any]:
     """Makes a new model from the runs' verdicts, and returns its scores before and after."""
     from .core.training.refine import refine as refine_model  # PyTorch is slow to import
 
     with plain_errors():
-        return refine_model([os.fspath(run) for run in runs], os.fspath(output), listener=listener, **settings)
+        return refine_model(
+            [os.fspath(run) for run in runs], os.fspath(output), listener=listener, **settings
+        )

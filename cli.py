@@ -31,11 +31,13 @@ messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 RunFolder = Annotated[str, Argument(help="A run folder.")]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write.")]
 MinArea = Annotated[float | None, Option(help="Smallest polygon in m². Default: the model's own.")]
-PixelSize = Annotated[float | None, Option(help="Metres: of plain images' pixels, else of the grid.")]
+PixelSize = Annotated[
+    float | None, Option(help="Metres: of plain images' pixels, else of the grid.")
+]
 DeviceOption = Annotated[Device, Option(help="Where the network runs.")]
 
 
-def text(help: str) -> Any:  # noqa: A002
+def text(help: str) -> Any:
     return Option(help=help, show_default=False)
 
 
@@ -44,7 +46,12 @@ def reporting() -> Iterator[Listener]:
     """Shows events, and turns an error that the user can put right into one line and status 1."""
     from .core.errors import plain_errors
 
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[left]}")
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[left]}"),
+    )
     bar = Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal)
     task = bar.add_task("", total=1, left="")
     logged = [0.0]
@@ -68,7 +75,9 @@ def reporting() -> Iterator[Listener]:
         raise typer.Exit(1) from error
 
 
-def with_options(*groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(
+    *groups: Callable[..., Any],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command the options of each group, and passes it the groups' results first."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,7 +85,10 @@ def with_options(*groups: Callable[..., Any]) -> Callable[[Callable[..., None]],
         own = list(inspect.signature(command).parameters.values())[len(groups) :]
 
         def run(**values: Any) -> None:
-            parts = [g(**{n: values.pop(n) for n in names}) for g, names in zip(groups, shared, strict=True)]
+            parts = [
+                g(**{n: values.pop(n) for n in names})
+                for g, names in zip(groups, shared, strict=True)
+            ]
             command(*parts, **values)
 
         every = own + [parameter for names in shared for parameter in names.values()]
@@ -101,9 +113,13 @@ def sun(values: str | None) -> list[float] | None:
 def context_options(
     parcels: Annotated[str | None, text("Parcel polygons.")] = None,
     parcel_field: Annotated[str | None, text("The field that holds a parcel's id.")] = None,
-    zone: Annotated[list[str] | None, text("Zone polygons, as FILE or NAME=FILE. Repeatable.")] = None,
+    zone: Annotated[
+        list[str] | None, text("Zone polygons, as FILE or NAME=FILE. Repeatable.")
+    ] = None,
     roads: Annotated[str | None, text("Road lines.")] = None,
-    max_road_distance: Annotated[float | None, text("Metres; farther changes get low priority.")] = None,
+    max_road_distance: Annotated[
+        float | None, text("Metres; farther changes get low priority.")
+    ] = None,
     dem: Annotated[str | None, text("Heights in metres, for terrain shadow and slope.")] = None,
     max_slope: Annotated[float | None, text("Degrees; steeper changes get low priority.")] = None,
     known: Annotated[list[str] | None, text("An earlier run of known cases. Repeatable.")] = None,
@@ -116,42 +132,72 @@ def context_options(
         if name in zones:
             raise typer.BadParameter(f"Two zones are called {name}. Name them, as in NAME=FILE.")
         zones[name] = source
-    return Context(parcels, parcel_field, zones, roads, max_road_distance, dem, max_slope, known or [])
+    return Context(
+        parcels, parcel_field, zones, roads, max_road_distance, dem, max_slope, known or []
+    )
 
 
 def job_options(
-    model: Annotated[str | None, text("A model's id or folder. Default: by pixel size and bands.")] = None,
+    model: Annotated[
+        str | None, text("A model's id or folder. Default: by pixel size and bands.")
+    ] = None,
     aoi: Annotated[str | None, text("Polygons of the area to analyse.")] = None,
     threshold: Annotated[float, Option(help="Probability from which a pixel is change.")] = 0.5,
     min_area: MinArea = None,
     pixel_size: PixelSize = None,
-    quality: Annotated[Quality, Option(help="fast screens first; thorough looks eight times.")] = "standard",
+    quality: Annotated[
+        Quality, Option(help="fast screens first; thorough looks eight times.")
+    ] = "standard",
     device: DeviceOption = "auto",
     scheduler: Annotated[str | None, text("A Dask scheduler's address, or local.")] = None,
     align: Annotated[bool, Option(help="Measure and remove the shift between the dates.")] = True,
     tie_points: Annotated[str | None, text("Georeferencer .points for the earliest image.")] = None,
-    keep_verdicts: Annotated[str | None, text("A run whose reviewed polygons to start with.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Set an earlier run of this name aside.")] = False,
+    keep_verdicts: Annotated[
+        str | None, text("A run whose reviewed polygons to start with.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Set an earlier run of this name aside.")
+    ] = False,
 ) -> dict[str, Any]:
     return locals()
 
 
 def pair_options(
-    bands: Annotated[str | None, text("Both images' bands in file order, like blue,green,red,nir.")] = None,
+    bands: Annotated[
+        str | None, text("Both images' bands in file order, like blue,green,red,nir.")
+    ] = None,
     before_bands: Annotated[str | None, text("The earlier image's, if they differ.")] = None,
     after_bands: Annotated[str | None, text("The later image's.")] = None,
-    before_date: Annotated[str | None, text("Like 2023-06-30. Default: from metadata or the name.")] = None,
+    before_date: Annotated[
+        str | None, text("Like 2023-06-30. Default: from metadata or the name.")
+    ] = None,
     after_date: Annotated[str | None, text("Likewise.")] = None,
     before_crs: Annotated[str | None, text("Assigns a CRS, like EPSG:32650.")] = None,
     after_crs: Annotated[str | None, text("Likewise.")] = None,
-    before_mask: Annotated[str | None, text("Polygons, or a raster not zero, where unseen.")] = None,
+    before_mask: Annotated[
+        str | None, text("Polygons, or a raster not zero, where unseen.")
+    ] = None,
     after_mask: Annotated[str | None, text("Likewise.")] = None,
     before_sun: Annotated[str | None, text("ELEVATION,AZIMUTH in degrees, for --dem.")] = None,
     after_sun: Annotated[str | None, text("Likewise.")] = None,
 ) -> Callable[[str, str], list[Image]]:
     return lambda before, after: [
-        Image(before, split(before_bands or bands), crs=before_crs, date=before_date, mask=before_mask, sun=sun(before_sun)),
-        Image(after, split(after_bands or bands), crs=after_crs, date=after_date, mask=after_mask, sun=sun(after_sun)),
+        Image(
+            before,
+            split(before_bands or bands),
+            crs=before_crs,
+            date=before_date,
+            mask=before_mask,
+            sun=sun(before_sun),
+        ),
+        Image(
+            after,
+            split(after_bands or bands),
+            crs=after_crs,
+            date=after_date,
+            mask=after_mask,
+            sun=sun(after_sun),
+        ),
     ]
 
 
@@ -159,7 +205,9 @@ def outcome(run: "Run") -> str:
     summary = run.summary
     unseen = f", {summary['masked_share']:.1%} not observed" if summary["masked_share"] else ""
     reverted = f", {summary['reverted']} reverted set apart" if summary.get("reverted") else ""
-    return f"{summary['count']} changes, {summary['area_m2']:,.0f} m²{reverted}{unseen}: {run.folder}"
+    return (
+        f"{summary['count']} changes, {summary['area_m2']:,.0f} m²{reverted}{unseen}: {run.folder}"
+    )
 
 
 def start(job: Job) -> None:
@@ -198,9 +246,14 @@ def series(
     """Find and date the changes across three or more dates."""
     lists = [split(values) or [""] * len(images) for values in (dates, masks)]
     if len(images) < 3 or any(len(values) != len(images) for values in lists):
-        raise typer.BadParameter("Give three images or more, and as many --dates and --masks if any.")
+        raise typer.BadParameter(
+            "Give three images or more, and as many --dates and --masks if any."
+        )
     given = zip(images, *lists, strict=True)
-    dated = [Image(image, split(bands), date=date or None, mask=mask or None) for image, date, mask in given]
+    dated = [
+        Image(image, split(bands), date=date or None, mask=mask or None)
+        for image, date, mask in given
+    ]
     start(Job(dated, str(output), context=context, **settings))
 
 
@@ -218,9 +271,15 @@ def batch(
 
     failed = 0
     with reporting() as listener:
-        for name, result in run_batch(pairs, Job(pair("", ""), str(output), context=context, **settings), listener):
+        for name, result in run_batch(
+            pairs, Job(pair("", ""), str(output), context=context, **settings), listener
+        ):
             failed += isinstance(result, GroundshiftError)
-            typer.echo(f"{name}: failed. {result}" if isinstance(result, GroundshiftError) else f"{name}: {outcome(result)}")
+            typer.echo(
+                f"{name}: failed. {result}"
+                if isinstance(result, GroundshiftError)
+                else f"{name}: {outcome(result)}"
+            )
     raise typer.Exit(bool(failed))
 
 
@@ -252,7 +311,9 @@ def overlay(context: Context, run: RunFolder) -> None:
 @app.command()
 def export(
     run: RunFolder,
-    output: Annotated[Path, Option("--output", "-o", help=".shp, .zip, .gpkg, .geojson, .kml or .csv")],
+    output: Annotated[
+        Path, Option("--output", "-o", help=".shp, .zip, .gpkg, .geojson, .kml or .csv")
+    ],
     status: Annotated[str | None, text("Only these, like accepted or accepted,unsure.")] = None,
     crs: Annotated[str | None, text("Like EPSG:4326. Default: the run's.")] = None,
 ) -> None:
@@ -283,7 +344,9 @@ def models() -> None:
 
     for card in (model.card for model in bundled_models().values()):
         sizes = "{:g} to {:g} m".format(*card.pixel_range) if card.pixel_range else "any size"
-        typer.echo(f"{card.id}: {card.detects}\n  Pixels: {sizes}; {', '.join(card.bands) or 'any bands'}")
+        typer.echo(
+            f"{card.id}: {card.detects}\n  Pixels: {sizes}; {', '.join(card.bands) or 'any bands'}"
+        )
         for score in card.scores[:1]:
             typer.echo(f"  F1 {100 * score['f1']:.1f} on {score['data']}")
         for data in card.training_data:
@@ -293,7 +356,9 @@ def models() -> None:
 @app.command()
 def train(
     output: Output,
-    source: Annotated[Path | None, Argument(help="An A/B/label folder, or a recipe (.toml).")] = None,
+    source: Annotated[
+        Path | None, Argument(help="An A/B/label folder, or a recipe (.toml).")
+    ] = None,
     data: Annotated[Path, Option(help="The folder that a recipe's paths start from.")] = Path(),
     before: Annotated[str | None, text("Instead of a folder: the earlier raster,")] = None,
     after: Annotated[str | None, text("the later raster,")] = None,
@@ -307,7 +372,8 @@ def train(
     device: DeviceOption = "auto",
 ) -> None:
     """Train a model. Run the same command again to resume."""
-    from .core.training import own_data, train as training
+    from .core.training import own_data
+    from .core.training import train as training
     from .core.training.recipe import Recipe
 
     choices = own_data.Choices(architecture, start, pixel_size, steps, terms, device)
@@ -329,7 +395,9 @@ def train(
 def evaluate(
     settings: dict[str, Any],
     folder: Annotated[Path, Argument(help="An A/B/label folder.")],
-    output: Annotated[Path | None, Option("--output", "-o", help="For scores.json and worst.png.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="For scores.json and worst.png.")
+    ] = None,
     swap: Annotated[bool, Option("--swap", help="Give the dates in the wrong order.")] = False,
 ) -> None:
     """Score a model on labelled pairs."""
@@ -365,7 +433,9 @@ def sample(output: Output) -> None:
 
 
 @app.command()
-def doctor(test: Annotated[bool, Option("--test", help="Also run a small detection.")] = False) -> None:
+def doctor(
+    test: Annotated[bool, Option("--test", help="Also run a small detection.")] = False,
+) -> None:
     """Print what a bug report needs."""
     from .core.doctor import report, self_test
 
@@ -384,7 +454,9 @@ def show_version(asked: bool) -> None:
 
 @app.callback()
 def options(
-    version: Annotated[bool, Option("--version", callback=show_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, Option("--version", callback=show_version, help="Print the version.")
+    ] = False,
 ) -> None:
     pass
 

@@ -3,6 +3,7 @@
 The process ends the moment its input closes, so it cannot outlive QGIS.
 """
 
+import importlib
 import json
 import os
 import queue
@@ -11,36 +12,45 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from .core.errors import plain_errors
 from .core.job import Context, Event, GroundshiftError, Image, Job, Listener
-from .core.process import finish, tune_process
+from .core.process import finish, preload, tune_process
 
 
 def commands(listener: Listener) -> dict[str, Callable[..., Any]]:
-    from . import api
-    from .core import doctor
-    from .core.detect import run_job
-    from .core.imagery.source import describe
-    from .core.results import suggest
-    from .core.results.record import restore_views
+    """Each command imports what it needs, so that a light one starts fast."""
 
-    def write_sample(folder: str) -> list[str]:
-        from .core.sample import write_sample
+    def load(module: str) -> Any:
+        return importlib.import_module(f".core.{module}", __package__)
 
-        return [str(path) for path in write_sample(folder)]
+    def summary(function: str) -> Callable[..., Any]:
+        return lambda **given: (
+            getattr(load("results.polygons"), function)(**given, listener=listener).summary
+        )
+
+    def detect(job: dict[str, Any], unasked: list[str]) -> dict[str, str]:
+        """Stops short of a model whose terms the dock has yet to show."""
+        if unasked and (model := load("detect").model_for(Job.from_dict(job))) in unasked:
+            return {"model": model}
+        return {"folder": str(load("detect").run_job(Job.from_dict(job), listener).folder)}
 
     return {
-        "detect": lambda job: str(run_job(Job.from_dict(job), listener).folder),
-        "describe": lambda images: [describe(Image(**image)) for image in images],
-        "polygons": lambda **options: api.polygons(**options, listener=listener).summary,
-        "overlay": lambda run, context: api.overlay(run, Context(**context)).summary,
-        "export": lambda **options: api.export(**options, listener=listener),
-        "suggest": lambda run: suggest.rank_for_learning(run, listener),
-        "refine": lambda **options: api.refine(**options, listener=listener),
-        "verify": api.verify,
-        "views": restore_views,
-        "sample": write_sample,
-        "doctor": doctor.report,
-        "self-test": lambda: doctor.self_test(listener),
+        "detect": detect,
+        "discard": lambda output: load("results.staging").discard(output),
+        "describe": lambda images: [load("imagery.source").describe(Image(**i)) for i in images],
+        "polygons": summary("redraw"),
+        "catch-up": summary("catch_up"),
+        "overlay": lambda run, context: (
+            load("results.polygons").apply_context(run, Context(**context)).summary
+        ),
+        "export": lambda **given: load("results.export").export(**given, listener=listener),
+        "suggest": lambda run: load("results.suggest").rank_for_learning(run, listener),
+        "refine": lambda **given: load("training.refine").refine(**given, listener=listener),
+        "verify": lambda run: load("results.checksums").verify(run),
+        "views": lambda run: load("results.record").restore_views(run),
+        "sample": lambda folder: list(map(str, load("sample").write_sample(folder))),
+        "doctor": lambda: load("doctor").report(),
+        "self-test": lambda: load("doctor").self_test(listener),
     }
 
 
@@ -62,19 +72,21 @@ def main() -> None:
         events.write(event.to_line().encode())
 
     threading.Thread(target=watch, daemon=True).start()
-    # Imported before the request comes: QGIS keeps one engine waiting, so a click starts at once.
-    table = commands(send)
-    from .core.errors import plain_errors
-    from .core.process import preload
-
+    # QGIS keeps one engine waiting, so that a click starts at once.
     preload(until=lambda: not inbox.empty())
     request = json.loads(inbox.get())
     try:
         with plain_errors():
-            send(Event("done", result=table[request["command"]](**request["arguments"])))
+            send(Event("done", result=commands(send)[request["command"]](**request["arguments"])))
+    except ImportError:
+        raise  # a broken environment, which QGIS explains
     except GroundshiftError as error:
         send(Event("error", str(error)))
     except Exception as error:
         traceback.print_exc()
-        send(Event("error", f"The engine met a fault ({error!r}). Use Copy diagnostics and report it."))
+        send(
+            Event(
+                "error", f"The engine met a fault ({error!r}). Use Copy diagnostics and report it."
+            )
+        )
     finish(0)

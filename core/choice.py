@@ -47,7 +47,10 @@ def best_model(sources: list[Source], pixel_size: float) -> tuple[Model, str]:
             lacking = [s for s in sources if positions(s, model.card.bands) is None]
             if not lacking:
                 bands = ", ".join(model.card.bands)
-                return model, f"Chose {model.card.id}: it suits {pixel_size:.2g} m pixels with {bands}."
+                return (
+                    model,
+                    f"Chose {model.card.id}: it suits {pixel_size:.2g} m pixels with {bands}.",
+                )
             if is_unnamed(lacking[0]):
                 raise ask_for_bands(lacking[0])
     reason = f"Chose {FALLBACK}: no trained model suits {pixel_size:.3g} m pixels with these bands."

@@ -1,5 +1,6 @@
 """The job itself: from images to a run folder. Every interface ends up here."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -46,14 +47,14 @@ def identity(job: Job, setting: Setting) -> dict[str, Any]:
             with raster.dataset() as dataset:
                 paths += [file for file in dataset.files if not file.endswith((".aux.xml", ".ovr"))]
     files = [Path(path.partition("|")[0]) for path in paths if path]
-    stats = {str(f): [f.stat().st_size, f.stat().st_mtime_ns] for f in files if f.is_file()}
+    stats = {str(f): [f.stat().st_size, f.stat().st_mtime_ns] for f in files if os.path.isfile(f)}
     return {
         "version": __version__,
         "images": [asdict(image) for image in job.images],
         "files": stats,
         "model": setting.model.checksum,
         "grid": asdict(setting.scene.grid),
-        "settings": [job.quality, job.align],
+        "settings": [job.quality, job.align, job.aoi],
     }
 
 
@@ -104,7 +105,9 @@ def build(job: Job, setting: Setting, folder: Path, progress: Progress) -> Run:
         # The model loads, and the files are hashed, while the scene is being prepared.
         started = None if job.scheduler else background.submit(plan.start, progress.warn)
         plan.learn(prepare(setting, job, folder / SCRATCH, progress))
-        checksums = {id(r): background.submit(input_checksums, r, box) for r, box in setting.windows()}
+        checksums = {
+            id(r): background.submit(input_checksums, r, box) for r, box in setting.windows()
+        }
         run = Run(folder, new_record(job, setting))
         compare(plan, job, started, run, progress)
         drawn = (rasters.PROBABILITY, rasters.UNCERTAINTY, rasters.UNSEEN)
@@ -123,6 +126,11 @@ def build(job: Job, setting: Setting, folder: Path, progress: Progress) -> Run:
     styles.write_styles(run)
     run.record["rasters"] = raster_checksums(folder)
     return run
+
+
+def model_for(job: Job) -> str:
+    job.check()
+    return open_setting(job.resolved(), Progress(ignore)).model.reference
 
 
 def run_job(job: Job, listener: Listener = ignore) -> Run:

@@ -11,7 +11,17 @@ from pathlib import Path
 from .. import __version__
 from .job import GroundshiftError, Image, Job, Listener, ignore
 
-LIBRARIES = ("torch", "timm", "openvino", "rasterio", "pyproj", "pyogrio", "shapely", "numpy", "distributed")
+LIBRARIES = (
+    "torch",
+    "timm",
+    "openvino",
+    "rasterio",
+    "pyproj",
+    "pyogrio",
+    "shapely",
+    "numpy",
+    "distributed",
+)
 FOREIGN = ("PYTHONHOME", "PYTHONPATH", "PROJ_DATA", "PROJ_LIB", "GDAL_DATA", "GDAL_DRIVER_PATH")
 
 
@@ -55,7 +65,9 @@ def report() -> str:
         "Inherited variables (unset them if GDAL or PROJ fails)": ", ".join(inherited) or "none",
         "Proxy variables": ", ".join(proxies) or "none",
     }
-    return "\n".join(f"{name}: {value}" for name, value in lines.items()).replace(str(Path.home()), "~")
+    return "\n".join(f"{name}: {value}" for name, value in lines.items()).replace(
+        str(Path.home()), "~"
+    )
 
 
 def self_test(listener: Listener = ignore) -> str:

@@ -101,7 +101,9 @@ def open_setting(job: Job, progress: Progress) -> Setting:
     if reason:
         progress.notice(reason)
     elif not suits(model.card, native):
-        progress.warn(f"{native:.3g} m pixels are outside the range of {model.card.id}. Expect misses.")
+        progress.warn(
+            f"{native:.3g} m pixels are outside the range of {model.card.id}. Expect misses."
+        )
     asked = job.pixel_size if overlap.crs else None
     own = model.card.pixel_size
     if asked and own and not own / STRETCH <= asked <= own * STRETCH:
@@ -111,7 +113,9 @@ def open_setting(job: Job, progress: Progress) -> Setting:
         )
     grid = overlap.grid(asked or own or native)
     dates = [Date(s, user_mask(s.image.mask, grid.crs) if s.image.mask else None) for s in sources]
-    return Setting(Scene(grid, dates, bands, overlap.shape, overlap.chosen), model, overlap.pixel_sizes)
+    return Setting(
+        Scene(grid, dates, bands, overlap.shape, overlap.chosen), model, overlap.pixel_sizes
+    )
 
 
 def make_readable(setting: Setting, scratch: Path, progress: Progress) -> None:
@@ -122,7 +126,9 @@ def make_readable(setting: Setting, scratch: Path, progress: Progress) -> None:
         if slow:
             with progress.stage("Preparing the images", 0.0, 0.03) as advance:
                 tasks = [
-                    pool.submit(retile, *part, scratch / f"{n}.tif", (lambda _: None) if n else advance)
+                    pool.submit(
+                        retile, *part, scratch / f"{n}.tif", (lambda _: None) if n else advance
+                    )
                     for n, part in enumerate(slow)
                 ]
                 for task in tasks:

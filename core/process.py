@@ -5,6 +5,7 @@ import importlib
 import os
 import platform
 import sys
+import time
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -26,7 +27,8 @@ def tune_process() -> None:
 
 def preload(until: Callable[[], bool]) -> None:
     """Uses a wait to import what a run would otherwise import on the way."""
-    for name in ("pyogrio.raw", "..models.runtimes.openvino"):
+    time.sleep(0.02)  # a request that is already on its way needs no more
+    for name in (".detect", "pyogrio.raw", "..models.runtimes.openvino"):
         if not until():
             importlib.import_module(name, __package__)
 

@@ -27,7 +27,11 @@ CANVAS = SIDE + 2 * MARGIN
 
 Line = tuple[tuple[int, int], tuple[int, int]]
 ROADS: list[Line] = [((0, 470), (CANVAS, 470)), ((430, 0), (430, CANVAS)), ((150, 290), (430, 290))]
-NEW_ROADS: list[Line] = [((640, 470), (640, 930)), ((830, 470), (830, 930)), ((640, 930), (830, 930))]
+NEW_ROADS: list[Line] = [
+    ((640, 470), (640, 930)),
+    ((830, 470), (830, 930)),
+    ((640, 930), (830, 930)),
+]
 
 
 @dataclass
@@ -50,15 +54,28 @@ SEASONS = [
 def houses(is_new: bool) -> list[tuple[int, int, int, int]]:
     """Each one's centre and the point on the road that its drive runs to."""
     if is_new:
-        plots = [(road + side, y, road) for road in (640, 830) for side in (-42, 42) for y in range(560, 900, 58)]
+        plots = [
+            (road + side, y, road)
+            for road in (640, 830)
+            for side in (-42, 42)
+            for y in range(560, 900, 58)
+        ]
         return [(x, y, road, y) for x, y, road in plots]
-    row = [(x, road + side, road) for road in (290, 470) for side in (-44, 44) for x in range(170, 390, 62)]
+    row = [
+        (x, road + side, road)
+        for road in (290, 470)
+        for side in (-44, 44)
+        for x in range(170, 390, 62)
+    ]
     return [(x, y, x, road) for x, y, road in row]
 
 
 def textured(rng: np.random.Generator, colour: tuple[int, int, int], roughness: float) -> Array:
     shape = CANVAS, CANVAS
-    noise = sum(smooth_noise(rng, shape, cell) * weight for cell, weight in ((70, 0.8), (14, 0.5), (2.5, 0.7)))
+    noise = sum(
+        smooth_noise(rng, shape, cell) * weight
+        for cell, weight in ((70, 0.8), (14, 0.5), (2.5, 0.7))
+    )
     tinted: Array = (1 + roughness * noise)[..., None] * np.float32(colour)  # type: ignore[index]
     return tinted
 
@@ -81,7 +98,13 @@ def draw_land(season: Season, rng: np.random.Generator) -> Array:
     for start, end in ROADS + NEW_ROADS * season.is_later:
         cv2.line(tarmac, start, end, (255,), 14, cv2.LINE_AA)
     for x, y, *road in houses(False) + houses(True) * season.is_later:
-        cv2.line(tarmac, (x + 6, y + 6), (road[0] + 6 * (x == road[0]), road[1] + 6 * (y == road[1])), (230,), 6)
+        cv2.line(
+            tarmac,
+            (x + 6, y + 6),
+            (road[0] + 6 * (x == road[0]), road[1] + 6 * (y == road[1])),
+            (230,),
+            6,
+        )
     for mask, colour, roughness in ((lawns, season.grass, 0.07), (tarmac, (142, 140, 136), 0.025)):
         share = cv2.GaussianBlur(mask, (0, 0), 1)[..., None] / np.float32(255)
         image += share * (textured(rng, colour, roughness) - image)
@@ -91,14 +114,29 @@ def draw_land(season: Season, rng: np.random.Generator) -> Array:
 def draw_trees(image: Array, season: Season, rng: np.random.Generator) -> None:
     layout = np.random.default_rng(2)
     wood = layout.normal((1000, 190), (95, 70), (420, 2))
-    hedges = [layout.normal(np.linspace(a, b, 45), 3) for a, b in (((0, 720), (420, 720)), ((190, 730), (190, CANVAS)), ((445, 215), (900, 215)), ((945, 490), (945, CANVAS)))]
+    hedges = [
+        layout.normal(np.linspace(a, b, 45), 3)
+        for a, b in (
+            ((0, 720), (420, 720)),
+            ((190, 730), (190, CANVAS)),
+            ((445, 215), (900, 215)),
+            ((945, 490), (945, CANVAS)),
+        )
+    ]
     gardens = layout.normal(np.linspace((130, 380), (410, 380), 14), 8)
     crowns = np.zeros(image.shape[:2], np.uint8)
     for x, y in np.vstack([wood, gardens, *hedges]).astype(int).tolist():
         cv2.circle(crowns, (x, y), int(layout.integers(4, 11)), (255,), -1)
-    ragged = cv2.GaussianBlur(crowns, (0, 0), 2) / 255 + 0.16 * smooth_noise(layout, crowns.shape, 3)
+    ragged = cv2.GaussianBlur(crowns, (0, 0), 2) / 255 + 0.16 * smooth_noise(
+        layout, crowns.shape, 3
+    )
     foliage = np.clip(textured(rng, season.leaves, 0.2), 0, 255).astype(np.uint8)
-    stamp(image, foliage, ((ragged > 0.6) & (crowns > 0)).astype(np.float32), season.sun * [1.5, 1.5, 1])
+    stamp(
+        image,
+        foliage,
+        ((ragged > 0.6) & (crowns > 0)).astype(np.float32),
+        season.sun * [1.5, 1.5, 1],
+    )
 
 
 def draw_houses(image: Array, season: Season, is_new: bool) -> Array:
@@ -107,8 +145,12 @@ def draw_houses(image: Array, season: Season, is_new: bool) -> Array:
     roofs, outlines = image.copy(), np.zeros(image.shape[:2], np.float32)
     for x, y, _, _ in houses(is_new):
         rows, columns = rng.integers(24, 32), rng.integers(30, 40)
-        roof, outline = draw_roof(rng, int(rows), int(columns), rng.choice(["hipped", "gabled"]), PIXEL)
-        box = np.s_[y - rows // 2 : y - rows // 2 + rows, x - columns // 2 : x - columns // 2 + columns]
+        roof, outline = draw_roof(
+            rng, int(rows), int(columns), rng.choice(["hipped", "gabled"]), PIXEL
+        )
+        box = np.s_[
+            y - rows // 2 : y - rows // 2 + rows, x - columns // 2 : x - columns // 2 + columns
+        ]
         roofs[box], outlines[box] = roof, outline / 255
     stamp(image, roofs, outlines, season.sun)
     return outlines
@@ -141,7 +183,9 @@ def write_sample(folder: str | Path) -> list[Path]:
         profile = {"width": SIDE, "height": SIDE, "count": 3, "dtype": "uint8", "crs": CRS}
         for path, image in zip(paths, draw_sample(), strict=False):
             draft = path.with_suffix(".part")
-            with rasterio.open(draft, "w", "GTiff", transform=TRANSFORM, tiled=True, compress="deflate", **profile) as file:
+            with rasterio.open(
+                draft, "w", "GTiff", transform=TRANSFORM, tiled=True, compress="deflate", **profile
+            ) as file:
                 file.write(image.transpose(2, 0, 1))
                 file.update_tags(TIFFTAG_IMAGEDESCRIPTION="Synthetic imagery drawn by Groundshift")
             draft.replace(path)

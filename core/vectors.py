@@ -1,5 +1,6 @@
 """Users' vector layers, repaired and in the CRS that the caller works in."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,10 @@ def read_features(
     source: str, crs: str | None, polygons: bool = True, near: shapely.Geometry | None = None
 ) -> Features:
     """The layer in `crs`, or its part that is `near`; `source` may end in |layername=NAME."""
+    if source.startswith("{"):  # as the dock gives an area
+        given = json.loads(source)
+        shapes = reprojected(shapely.from_wkt([given["wkt"]]), given["crs"], crs)
+        return Features(repaired(shapes), {}, crs)
     # Importing pyogrio starts a second GDAL, which a run without vector input can do without.
     from pyogrio import errors, list_layers, raw, read_info
 

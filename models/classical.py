@@ -104,4 +104,6 @@ class Classical:
         odds = np.minimum(np.minimum(unusual, large), 100) ** STEEPNESS
         probability = odds / (1 + odds)
         uncertainty = 2 * np.minimum(probability, 1 - probability)
-        return Scores(*((p[None] * LEVELS + 0.5).astype(np.uint8) for p in (probability, uncertainty)))
+        return Scores(
+            *((p[None] * LEVELS + 0.5).astype(np.uint8) for p in (probability, uncertainty))
+        )

@@ -25,7 +25,13 @@ def as_batch(tiles: NDArray[Any], device: torch.device) -> torch.Tensor:
 
 
 def training_device(name: str) -> torch.device:
-    usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    usable = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
     if name != "auto" and not usable[name]:
         raise ModelError(f"PyTorch finds no usable {name} device. Set the device to auto or cpu.")
-    return torch.device(next(kind for kind, there in usable.items() if there and name in (kind, "auto")))
+    return torch.device(
+        next(kind for kind, there in usable.items() if there and name in (kind, "auto"))
+    )

@@ -34,7 +34,9 @@ def shadow_offset(clouds: Array, dark: Array, reach: int, least: float) -> Array
 
 
 def moved(mask: Array, matrix: Array, flags: int = 0) -> Array:
-    shifted: Array = cv2.warpAffine(mask.astype(np.uint8), matrix, mask.shape[::-1], flags=flags) > 0
+    shifted: Array = (
+        cv2.warpAffine(mask.astype(np.uint8), matrix, mask.shape[::-1], flags=flags) > 0
+    )
     return shifted
 
 
@@ -68,7 +70,9 @@ def find_clouds(
     # Stripped fields and fresh concrete brighten in blue too, but lose near infrared.
     cores = comparable & (np.minimum(rise[..., 0], bright) > CORE) & (rise[..., 2] > 0)
     # The rim is kept short, or it would run on into fields that are merely brighter this season.
-    rims = comparable & (rise[..., 0] > RIM) & grown(cores | flagged, int(RIM_METRES / pixel_size) + 2)
+    rims = (
+        comparable & (rise[..., 0] > RIM) & grown(cores | flagged, int(RIM_METRES / pixel_size) + 2)
+    )
     count, ids = cv2.connectedComponents(rims.astype(np.uint8))
     hectares = np.bincount(ids[cores], minlength=count) * pixel_size**2 / 1e4
     sure = (hectares >= SURE_HECTARES) | (np.bincount(ids[flagged], minlength=count) > 0)

@@ -112,7 +112,9 @@ def find_overlap(sources: list[Source], aoi: str | None, pixel_size: float | Non
     later = georefs[-1]
     smallest, crs = later, None
     if later.crs and all(g.crs for g in georefs):
-        spans = [g.pixel_metres(g.width / 2, g.height / 2) * max(g.width, g.height) for g in georefs]
+        spans = [
+            g.pixel_metres(g.width / 2, g.height / 2) * max(g.width, g.height) for g in georefs
+        ]
         smallest = georefs[int(np.argmin(np.nan_to_num(spans, nan=-1)))]
         middle = np.array([smallest.width / 2]), np.array([smallest.height / 2])
         lon, lat = (float(value[0]) for value in smallest.to_map(*middle, LON_LAT))

@@ -111,7 +111,9 @@ def fit_stretches(
         else:
             gains, offsets = match(sample[shared].astype(np.float32), reference[shared])
             moved = np.abs((gains - 1) * np.median(own[index], 0) + offsets).max()
-            slight = np.abs(np.log(gains)).max() < np.log(TOLERATED_GAIN) and moved < TOLERATED_LEVEL
+            slight = (
+                np.abs(np.log(gains)).max() < np.log(TOLERATED_GAIN) and moved < TOLERATED_LEVEL
+            )
             if is_photo[index] and line is unchanged and slight:
                 gains, offsets = unchanged
         stretches.append(Stretch(gains.tolist(), offsets.tolist()))

@@ -148,7 +148,10 @@ class Raster:
         shape = tuple(-(-side // step) for side in box.shape)
         indexes = self.indexes if self.palette is None else [1]
         blend = average and self.palette is None
-        options = {"window": box.window, "resampling": Resampling["average" if blend else "nearest"]}
+        options = {
+            "window": box.window,
+            "resampling": Resampling["average" if blend else "nearest"],
+        }
         pixels = np.empty((*shape, len(indexes)), self.dtype)
         valid = np.full(shape, 255, np.uint8)
         with self.dataset() as dataset:

@@ -39,7 +39,10 @@ def patch_holes(images: list[Array], seen: list[Array]) -> list[Array]:
     first[~seen[0]] = STANDARD_LEVEL
     for image, mask in zip(images[1:], seen[1:], strict=True):
         np.copyto(first, image, where=(mask & ~seen[0])[..., None])
-    return [first, *(np.where(m[..., None], i, first) for i, m in zip(images[1:], seen[1:], strict=True))]
+    return [
+        first,
+        *(np.where(m[..., None], i, first) for i, m in zip(images[1:], seen[1:], strict=True)),
+    ]
 
 
 def analyse(work: Work, box: Box) -> Array:
@@ -54,8 +57,7 @@ def analyse(work: Work, box: Box) -> Array:
     raw, unseen = zip(*(date.read(scene.grid, outer) for date in scene.dates), strict=True)
     seen = [reasons == Unseen.SEEN.value for reasons in unseen]
     images = [
-        detector.scaled(date.stretch, pixels)
-        for date, pixels in zip(scene.dates, raw, strict=True)
+        detector.scaled(date.stretch, pixels) for date, pixels in zip(scene.dates, raw, strict=True)
     ]
     waiting = np.zeros(outer.shape, bool)
     waiting[inner] = True if outside is None else ~outside

@@ -80,9 +80,13 @@ class Plan:
             both = sample.seen[a] & sample.seen[b]
             # Dates that share next to nothing borrow the whole sample rather than fit to noise.
             both = both if both.any() else np.ones_like(both)
-            self.fits[a, b] = Classical.fit(self.model.card.architecture, scaled[a][both], scaled[b][both])
+            self.fits[a, b] = Classical.fit(
+                self.model.card.architecture, scaled[a][both], scaled[b][both]
+            )
 
-    def start(self, warn: Callable[[str], None], most: int = MAX_WORKERS) -> tuple[Detector, str, int]:
+    def start(
+        self, warn: Callable[[str], None], most: int = MAX_WORKERS
+    ) -> tuple[Detector, str, int]:
         """The detector, the name of its device, and how many chunks to give it at once."""
         workers = min(cores(), most, len(self.chunks))
         if not self.model.is_network:

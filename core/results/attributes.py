@@ -73,7 +73,9 @@ def history(sums: Array, dates: list[str | None]) -> dict[str, Any]:
     seen, changed, probability = sums[regions.TIMELINE :].reshape(-1, 3).T
     shares = changed / np.maximum(seen, 1)
     # The best view of the change counts even if it is partial: something was seen to change.
-    counts = (seen >= SEEN_SHARE * sums[regions.PIXELS]) | (np.arange(len(seen)) == changed.argmax())
+    counts = (seen >= SEEN_SHARE * sums[regions.PIXELS]) | (
+        np.arange(len(seen)) == changed.argmax()
+    )
     evidence = np.flatnonzero(counts)
     showing = [i for i in evidence if shares[i] >= min(SHOWN_SHARE, shares[evidence].max())]
     clear = [i for i in evidence if i < showing[0]]

@@ -12,7 +12,13 @@ from .run import Run
 
 SMALL_FILE = 64 << 20
 # first_seen.tif is left out: it follows the threshold.
-FIXED_RASTERS = (rasters.PROBABILITY, rasters.UNCERTAINTY, rasters.KIND, rasters.UNSEEN, rasters.TIMELINE)
+FIXED_RASTERS = (
+    rasters.PROBABILITY,
+    rasters.UNCERTAINTY,
+    rasters.KIND,
+    rasters.UNSEEN,
+    rasters.TIMELINE,
+)
 
 
 def file_checksum(path: str | Path) -> str:
@@ -35,13 +41,17 @@ def input_checksums(raster: Raster, box: Box) -> list[dict[str, Any]]:
         # QGIS rewrites statistics and overviews as it pleases.
         files = [Path(f) for f in dataset.files if not f.endswith((".aux.xml", ".ovr"))]
     on_disk = files and all(file.is_file() for file in files)
-    if on_disk and (4 * box.size > raster.box.size or sum(f.stat().st_size for f in files) < SMALL_FILE):
+    if on_disk and (
+        4 * box.size > raster.box.size or sum(f.stat().st_size for f in files) < SMALL_FILE
+    ):
         return [{"path": str(file), "sha256": file_checksum(file)} for file in files]
     return [{"path": raster.path, "window": box, "sha256": window_checksum(raster.path, box)}]
 
 
 def raster_checksums(folder: Path) -> dict[str, str]:
-    return {name: file_checksum(folder / name) for name in FIXED_RASTERS if (folder / name).exists()}
+    return {
+        name: file_checksum(folder / name) for name in FIXED_RASTERS if (folder / name).exists()
+    }
 
 
 def verify(run: str | Path) -> dict[str, str]:

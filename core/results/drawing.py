@@ -37,7 +37,9 @@ def trace(
         return np.column_stack(grid.to_map(points[:, 0], points[:, 1]))
 
     try:
-        for regions in filter(None, find_regions(run.folder, rasters.level(threshold), keep, advance)):
+        for regions in filter(
+            None, find_regions(run.folder, rasters.level(threshold), keep, advance)
+        ):
             shapes = shapely.transform(smoothed(np.array([r.shape for r in regions])), to_map)
             places = place_fields(shapes, grid)
             large = [i for i, place in enumerate(places) if place["area_m2"] >= least]

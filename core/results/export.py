@@ -11,27 +11,40 @@ import shapely
 
 from ..arrays import Array
 from ..imagery.georef import LON_LAT, parse_crs
-from ..job import CHANGES_FILE, RUN_FILE, Event, GroundshiftError, Listener, Status, check_choice, ignore
+from ..job import (
+    CHANGES_FILE,
+    RUN_FILE,
+    Event,
+    GroundshiftError,
+    Listener,
+    Status,
+    check_choice,
+    ignore,
+)
 from ..vectors import repaired, reprojected
-from .overlay import load_rules, overlay
+from .polygons import catch_up
 from .run import Run
 from .shapefile import SIDECARS, fit_columns
 from .store import LAYER, Row, add_style, open_store, write_layer
 from .styles import changes_style
-from .verdicts import has_area, status_of, tidy
+from .verdicts import has_area, status_of
 
-DRIVERS = {".shp": "ESRI Shapefile", ".zip": "ESRI Shapefile", ".gpkg": "GPKG", ".geojson": "GeoJSON", ".kml": "KML", ".csv": "CSV"}
+DRIVERS = {
+    ".shp": "ESRI Shapefile",
+    ".zip": "ESRI Shapefile",
+    ".gpkg": "GPKG",
+    ".geojson": "GeoJSON",
+    ".kml": "KML",
+    ".csv": "CSV",
+}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Columns = dict[str, Array]
 
 
-def read_chosen(run: Run, wanted: Callable[[Row], bool], warn: Callable[[str], None]) -> tuple[Columns, Array]:
-    with open_store(run.changes, write=True) as store:
-        if tidy(run, store):
-            try:
-                overlay(run, store, load_rules(run.context, run.grid, run.locate))
-            except GroundshiftError as error:
-                warn(f"Parcels and zones of edited polygons may be out of date. {error}")
+def read_chosen(
+    run: Run, wanted: Callable[[Row], bool], warn: Callable[[str], None]
+) -> tuple[Columns, Array]:
+    with open_store(run.changes) as store:
         fields = store.fields
         values: dict[str, list[object]] = {name: [] for name in fields}
         outlines = [np.array([], object)]
@@ -132,7 +145,9 @@ def check_target(target: Path) -> None:
         except errors.DataSourceError:
             others = {target.name}
         if others:
-            raise GroundshiftError(f"{target} holds other data, which would be lost. Choose another name.")
+            raise GroundshiftError(
+                f"{target} holds other data, which would be lost. Choose another name."
+            )
 
 
 def export(
@@ -153,7 +168,9 @@ def export(
         check_choice("status", name, Status)
     own, suffix = opened.grid.crs, target.suffix.lower()
     if not own and (crs or suffix == ".kml"):
-        raise GroundshiftError("This run's images were not georeferenced, so it has no place on a map.")
+        raise GroundshiftError(
+            "This run's images were not georeferenced, so it has no place on a map."
+        )
     if suffix == ".kml" and crs and not parse_crs(crs).equals(LON_LAT, ignore_axis_order=True):
         raise GroundshiftError("KML is always in longitude and latitude. Leave the CRS out.")
     goal = crs or (LON_LAT if own and suffix in (".kml", ".geojson") else own)
@@ -168,7 +185,7 @@ def export(
     def warn(text: str) -> None:
         listener(Event("warning", text))
 
-    columns, shapes = read_chosen(opened, wanted, warn)
+    columns, shapes = read_chosen(catch_up(run, listener), wanted, warn)
     shapes = reprojected(shapes, own, goal)
     if not np.isfinite(shapely.length(shapes)).all():
         raise GroundshiftError(f"The changes lie outside what {crs} can show. Choose another CRS.")
@@ -178,7 +195,9 @@ def export(
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as draft:
             name = target.stem + suffix if suffix == ".shp" else target.name
-            write_files(Path(draft, name), opened, columns, shapes, goal and parse_crs(goal).to_wkt())
+            write_files(
+                Path(draft, name), opened, columns, shapes, goal and parse_crs(goal).to_wkt()
+            )
             replace_files(Path(draft), target)
     except (OSError, errors.DataSourceError, errors.DataLayerError) as error:
         raise GroundshiftError(

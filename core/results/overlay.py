@@ -15,7 +15,7 @@ from ..vectors import Features, read_features, repaired, reprojected
 from .attributes import square_metres
 from .run import Run
 from .store import Row, Store, open_store
-from .verdicts import has_area, status_of
+from .verdicts import has_area, is_reshaped, status_of
 
 SLIVER_M2 = 0.5  # an overlap below this is only two drawings of one boundary
 SAME_CASE = 0.3  # of the smaller polygon
@@ -97,7 +97,9 @@ def road_rule(roads: Features, grid: Grid) -> Rule:
 
     def apply(shapes: Array) -> list[tuple[object, ...]]:
         pairs, distances = tree.query_nearest(shapes, return_distance=True, all_matches=False)
-        metres = dict(zip(pairs[0].tolist(), (distances * grid.unit).round(1).tolist(), strict=True))
+        metres = dict(
+            zip(pairs[0].tolist(), (distances * grid.unit).round(1).tolist(), strict=True)
+        )
         return [(metres.get(index),) for index in range(len(shapes))]
 
     return Rule({"road_m": ("REAL", "Distance to a road (m)")}, apply)
@@ -133,7 +135,9 @@ def known_rule(runs: list[Run], grid: Grid) -> Rule:
             for rows, shapes in store.batches():
                 whole = has_area(shapes)
                 cases += [(r["id"], status_of(r), r["note"]) for r in np.array(rows)[whole]]
-                outlines += repaired(reprojected(shapes[whole], earlier.grid.crs, grid.crs)).tolist()
+                outlines += repaired(
+                    reprojected(shapes[whole], earlier.grid.crs, grid.crs)
+                ).tolist()
     tree = shapely.STRtree(outlines)
 
     def best(shape: shapely.Geometry, found: list[tuple[int, float]]) -> tuple[object, ...]:
@@ -154,7 +158,9 @@ def load_rules(context: Context, grid: Grid, locate: Callable[[str], str] = str)
     if context.max_slope is not None and not context.dem:
         raise GroundshiftError("A limit on slope needs a DEM. Add one, or remove the limit.")
     if context.max_road_distance is not None and not context.roads:
-        raise GroundshiftError("A limit on distance needs a road layer. Add one, or remove the limit.")
+        raise GroundshiftError(
+            "A limit on distance needs a road layer. Add one, or remove the limit."
+        )
     ground = grid.outline(grid.box)
     rules = []
     if context.parcels:
@@ -166,7 +172,9 @@ def load_rules(context: Context, grid: Grid, locate: Callable[[str], str] = str)
         zones = read_features(locate(source), grid.crs, near=ground)
         rules.append(zone_rule(zones, taken[-1], name, grid))
     if context.roads:
-        rules.append(road_rule(read_features(locate(context.roads), grid.crs, polygons=False), grid))
+        rules.append(
+            road_rule(read_features(locate(context.roads), grid.crs, polygons=False), grid)
+        )
     if context.dem:
         rules.append(slope_rule(locate(context.dem), grid))
     if context.known:
@@ -180,7 +188,7 @@ def priority(values: Row, context: Context) -> str:
     return "low" if past else "normal"
 
 
-def overlay(run: Run, store: Store, rules: list[Rule]) -> None:
+def overlay(run: Run, store: Store, rules: list[Rule], edited_only: bool = False) -> None:
     """Fills the rules' fields, and empties those of rules that are gone."""
     context = run.context
     fields = {name: spec for rule in rules for name, spec in rule.fields.items()}
@@ -193,7 +201,8 @@ def overlay(run: Run, store: Store, rules: list[Rule]) -> None:
     labels |= {name: label for name, (_, label) in fields.items()}
     store.add_fields({name: kind for name, (kind, _) in fields.items()})
     for rows, shapes in store.batches() if fields or gone else ():
-        whole = has_area(shapes)
+        whole = np.array([not edited_only or is_reshaped(row) for row in rows])
+        whole[whole] = has_area(shapes[whole])
         results = zip(*(rule.apply(repaired(shapes[whole])) for rule in rules), strict=True)
         values = [dict(zip(names, sum(parts, ()), strict=True)) for parts in results]
         values = values or [{} for _ in range(whole.sum())]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..job import Context, Listener, check_drawing, ignore
+from ..job import Context, Event, GroundshiftError, Listener, check_drawing, ignore
 from ..progress import Progress
 from . import rasters
 from .drawing import draw
@@ -52,6 +52,27 @@ def redraw(
     with open_store(opened.changes, write=True) as store:
         fill(opened, store, rules, Progress(listener), 0.0)
     opened.save()
+    return opened
+
+
+def catch_up(run: str | Path, listener: Listener = ignore) -> Run:
+    """Brings the fields of edited and drawn polygons, and the summary, up to date."""
+    opened = Run.open(run)
+    with open_store(opened.changes, write=True) as store:
+        if tidy(opened, store):
+            try:
+                overlay(
+                    opened,
+                    store,
+                    load_rules(opened.context, opened.grid, opened.locate),
+                    edited_only=True,
+                )
+            except GroundshiftError as error:
+                listener(
+                    Event("warning", f"Parcels and zones of edited polygons may be stale. {error}")
+                )
+            summarise(opened, store)
+            opened.save()
     return opened
 
 

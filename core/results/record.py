@@ -30,7 +30,10 @@ ID_LETTERS = "bcdfghjkmnpqrstvwxz"  # no words, and nothing that a spreadsheet t
 
 def shift_record(registration: Registration, grid: Grid, pixel_size: float) -> dict[str, Any]:
     """Where the date's content lay, relative to the last date's."""
-    record: dict[str, Any] = {"reliable": registration.reliable, "applied": bool(registration.shift)}
+    record: dict[str, Any] = {
+        "reliable": registration.reliable,
+        "applied": bool(registration.shift),
+    }
     if registration.reliable:
         shifts = registration.measured[registration.trusted] * grid.unit
         misses = np.linalg.norm(registration.residuals[registration.trusted], axis=1) * grid.unit
@@ -50,7 +53,9 @@ def shift_record(registration: Registration, grid: Grid, pixel_size: float) -> d
 
 def write_residuals(run: Run, registrations: dict[int, Registration]) -> None:
     parts = [
-        np.column_stack([r.positions, r.measured, r.residuals, r.trusted, np.full(len(r.trusted), n + 1)])
+        np.column_stack(
+            [r.positions, r.measured, r.residuals, r.trusted, np.full(len(r.trusted), n + 1)]
+        )
         for n, r in registrations.items()
     ]
     if not sum(map(len, parts)):
@@ -81,7 +86,9 @@ def coverage(counts: dict[Unseen, int], grid: Grid) -> dict[str, Any]:
 
 def new_record(job: Job, setting: Setting) -> dict[str, Any]:
     scene, card = setting.scene, setting.model.card
-    settings = {name: value for name, value in asdict(job).items() if name not in ("images", "output")}
+    settings = {
+        name: value for name, value in asdict(job).items() if name not in ("images", "output")
+    }
     if job.min_area is None:
         # Without a model's own figure, anything under four pixels is noise.
         settings["min_area"] = card.min_area or round(4 * scene.grid.pixel_size**2, 2)
@@ -145,3 +152,5 @@ def restore_views(folder: str) -> None:
     run = Run.open(folder)
     with closing(reopen_scene(run)) as scene:
         write_views(scene, run.folder, run.record["model"]["normalisation"] == "photo")
+    run.record["views_written_in"] = str(run.folder)
+    run.save()

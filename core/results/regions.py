@@ -95,7 +95,10 @@ def find_regions(
             if count > 1:
                 at = np.flatnonzero(mask)
                 owners = ids.ravel()[at]
-                bands = [probability, *(b for other in others for b in other.read(window=box.window))]
+                bands = [
+                    probability,
+                    *(b for other in others for b in other.read(window=box.window)),
+                ]
                 values = [band.ravel()[at] for band in bands]
                 sums = measure(owners, count, values, level)
                 peaks = np.zeros(count, np.uint8)
@@ -105,7 +108,9 @@ def find_regions(
                 chosen = np.flatnonzero((on_border | keep(sums[:, PIXELS], peaks))[1:]) + 1
                 for number in chosen.tolist():
                     x, y, width, height, _ = boxes[number].tolist()
-                    shape = outline(ids[y : y + height, x : x + width] == number, box.left + x, box.top + y)
+                    shape = outline(
+                        ids[y : y + height, x : x + width] == number, box.left + x, box.top + y
+                    )
                     regions[number] = Region([shape], sums[number].copy(), int(peaks[number]))
                 unfinished += regions[chosen[on_border[chosen]]].tolist()
                 yield regions[chosen[~on_border[chosen]]].tolist()

@@ -6,21 +6,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..files import write_json
 from ..imagery.grid import Grid
 from ..job import CHANGES_FILE, RUN_FILE, Context, GroundshiftError
 
 FORMAT = 1
 REQUIRED = ("id", "inputs", "model", "settings", "grid", "summary")
-
-
-def write_json(path: Path, content: Any) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f"draft_{path.name}")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump(content, file, indent=1, ensure_ascii=False)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 @dataclass
@@ -84,8 +75,14 @@ class Run:
         """Where a file is now: it may have moved along with the run."""
         path, bar, rest = source.partition("|")
         try:
-            moved = Path(os.path.normpath(self.folder / os.path.relpath(path, self.record["folder"])))
+            moved = Path(
+                os.path.normpath(self.folder / os.path.relpath(path, self.record["folder"]))
+            )
         except ValueError:  # on another drive
             return source
         is_own = moved.is_relative_to(self.folder)
-        return f"{moved}{bar}{rest}" if moved.exists() and (is_own or not Path(path).exists()) else source
+        return (
+            f"{moved}{bar}{rest}"
+            if moved.exists() and (is_own or not Path(path).exists())
+            else source
+        )

@@ -11,8 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ..files import write_json
 from ..job import JOB_FILE, RUN_FILE, GroundshiftError, unfinished_folder
-from .run import write_json
 
 CHUNKS = "chunks"
 SCRATCH = "scratch"
@@ -42,7 +42,9 @@ def claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
     """Keeps an interrupted run's chunks if it was this same job, and nothing else of it."""
     job = folder / JOB_FILE
     if folder.exists() and any(folder.iterdir()) and not job.exists():
-        raise GroundshiftError(f"{folder} is in the way. Rename it, or choose a new name for the run.")
+        raise GroundshiftError(
+            f"{folder} is in the way. Rename it, or choose a new name for the run."
+        )
     same = job.exists() and json.loads(job.read_bytes()) == json.loads(json.dumps(identity))
     if not same and not overwrite and any(folder.glob(f"{CHUNKS}/*")):
         raise GroundshiftError(
@@ -75,8 +77,8 @@ def publish(folder: Path, output: Path) -> Path | None:
 
 
 @contextmanager
-def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator[Path]:
-    """A run that fails leaves nothing. One that is killed or interrupted leaves its chunks."""
+def locked(output: Path) -> Iterator[Path]:
+    """The unfinished folder's name, for this process alone."""
     folder = unfinished_folder(output)
     lock = FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
@@ -91,6 +93,17 @@ def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator
             f"Nothing can be written in {output.parent} ({error.strerror}). Choose another folder."
         ) from error
     try:
+        yield folder
+    finally:
+        lock.release()
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+
+
+@contextmanager
+def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator[Path]:
+    """A run that fails leaves nothing. One that is killed or interrupted leaves its chunks."""
+    with locked(output) as folder:
         check_output(output, overwrite)
         claim(folder, identity, overwrite)
         try:
@@ -98,7 +111,10 @@ def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-    finally:
-        lock.release()
-        with suppress(OSError):
-            os.unlink(lock.lock_file)
+
+
+def discard(output: str) -> None:
+    """Removes what a cancelled run left, unless another run is at work there."""
+    with suppress(GroundshiftError), locked(Path(output)) as folder:
+        if (folder / JOB_FILE).exists() or not any(folder.glob("*")):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -24,7 +24,9 @@ def first_seen_style(dates: list[str | None]) -> str:
         share = (number - 2) / (len(dates) - 2)
         colour = bytes(round(a + share * (b - a)) for a, b in zip(EARLY, LATE, strict=True))
         label = escape(date or "")
-        entries.append(f'<paletteEntry value="{number}" color="#{colour.hex()}" alpha="255" label="{label}"/>')
+        entries.append(
+            f'<paletteEntry value="{number}" color="#{colour.hex()}" alpha="255" label="{label}"/>'
+        )
     text = (STYLES / "first_seen.qml").read_text(encoding="utf-8")
     return text.replace("<!--dates-->", "".join(entries))
 

@@ -26,7 +26,9 @@ def add_near_misses(run: Run, store: Store, progress: Progress) -> None:
     with progress.stage("Finding near misses", 0, 0.9) as advance:
         for rows, shapes in trace(run, NEAR * run.settings["threshold"], advance, core=0.1):
             touching = set(tree.query(shapes, "intersects")[0].tolist())
-            found += [pair for i, pair in enumerate(zip(rows, shapes, strict=True)) if i not in touching]
+            found += [
+                pair for i, pair in enumerate(zip(rows, shapes, strict=True)) if i not in touching
+            ]
             found = sorted(found, key=lambda pair: -pair[0]["prob_max"])[:MOST_NEAR_MISSES]
     shapes = np.array([shape for _, shape in found], object)
     add_polygons(run, store, [row for row, _ in found], shapes, "near miss")

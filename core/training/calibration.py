@@ -25,7 +25,9 @@ def predict(network: Network, dates: list[Array], device: torch.device) -> Array
 def best_threshold(logits: Array, labels: Array) -> tuple[float, float]:
     """The logit above which F1 is highest, and that F1."""
     cuts = np.linspace(-3, 3, 61)
-    scores = [2 * (labels & (logits > cut)).sum() / ((logits > cut).sum() + labels.sum()) for cut in cuts]
+    scores = [
+        2 * (labels & (logits > cut)).sum() / ((logits > cut).sum() + labels.sum()) for cut in cuts
+    ]
     return float(cuts[np.argmax(scores)]), float(max(scores))
 
 

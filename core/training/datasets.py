@@ -38,7 +38,9 @@ class Place:
 
     def blocks(self, side: int) -> Iterator["Place"]:
         """Equal parts of about that many pixels a side, each a place of its own."""
-        rows, columns = (np.linspace(0, n, max(round(n / side), 1) + 1, dtype=int) for n in self.label.shape)
+        rows, columns = (
+            np.linspace(0, n, max(round(n / side), 1) + 1, dtype=int) for n in self.label.shape
+        )
         for (top, bottom), (left, right) in product(pairwise(rows), pairwise(columns)):
             *dates, label = (a[top:bottom, left:right].copy() for a in (*self.dates, self.label))
             yield Place(f"{self.name} {top} {left}", dates, label, self.pixel_size)

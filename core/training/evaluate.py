@@ -13,6 +13,7 @@ from rasterio.features import rasterize
 from ...models.scores import LEVELS
 from ..arrays import Array
 from ..detect import run_job
+from ..files import write_json
 from ..imagery.georef import Georef
 from ..imagery.source import open_source
 from ..inference.chunk import NODATA
@@ -20,7 +21,7 @@ from ..job import GroundshiftError, Image, Job, Listener, ignore
 from ..progress import Progress
 from ..results import rasters
 from ..results.record import reopen_scene
-from ..results.run import Run, write_json
+from ..results.run import Run
 from ..results.store import Row, open_store
 from .datasets import matched_files, read_label
 from .metrics import Tally
@@ -56,7 +57,9 @@ def picture(run: Run, name: str, found: Array, truth: Array) -> Array:
     """Both dates, then hits in white, false alarms in orange and misses in blue."""
     scene = reopen_scene(run)
     order = [scene.bands.index(b) if b in scene.bands else 0 for b in ("red", "green", "blue")]
-    panels = [d.stretch.bytes(d.read(scene.grid, scene.grid.box)[0])[..., order] for d in scene.dates]
+    panels = [
+        d.stretch.bytes(d.read(scene.grid, scene.grid.box)[0])[..., order] for d in scene.dates
+    ]
     scene.close()
     panels.append(COLOURS[found + 2 * truth])
     row = np.hstack([cv2.resize(p, (PANEL, PANEL), interpolation=cv2.INTER_AREA) for p in panels])
@@ -64,7 +67,11 @@ def picture(run: Run, name: str, found: Array, truth: Array) -> Array:
 
 
 def evaluate(
-    folder: Path, like: Job, output: Path | None = None, swap: bool = False, listener: Listener = ignore
+    folder: Path,
+    like: Job,
+    output: Path | None = None,
+    swap: bool = False,
+    listener: Listener = ignore,
 ) -> dict[str, Any]:
     """Runs every pair of an A/B/label folder with the settings of `like`."""
     pairs = matched_files(folder, ["A", "B", "label"])

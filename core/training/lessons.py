@@ -46,7 +46,9 @@ def read_verdicts(run: Run) -> list[Verdict]:
         for rows, shapes in store.batches():
             for row, shape, whole in zip(rows, repaired(shapes), has_area(shapes), strict=True):
                 status = status_of(row)
-                is_change = status == "accepted" or (row["drawn"] is None and status == "unreviewed")
+                is_change = status == "accepted" or (
+                    row["drawn"] is None and status == "unreviewed"
+                )
                 if whole and (is_change or status == "rejected"):
                     edited = is_change and row["drawn"] is not None and is_reshaped(row)
                     trimmed = to_shapes([row["drawn"]])[0].difference(shape) if edited else None
@@ -75,11 +77,17 @@ def make_lessons(run: Run, verdicts: list[Verdict], side: int) -> list[Lesson]:
     """One square of imagery around each verdict."""
     grid, lessons = run.grid, []
     tree = shapely.STRtree([verdict.shape for verdict in verdicts])
-    with closing(reopen_scene(run)) as scene, rasterio.open(run.folder / rasters.PROBABILITY) as old:
+    with (
+        closing(reopen_scene(run)) as scene,
+        rasterio.open(run.folder / rasters.PROBABILITY) as old,
+    ):
         dates = scene.dates[0], scene.dates[-1]
         for verdict in verdicts[:: len(verdicts) // MOST_LESSONS + 1]:
             centre = grid.around(verdict.shape.representative_point())
-            top, left = (max(min(c - side // 2, n - side), 0) for c, n in zip(centre[:2], grid.box.shape, strict=True))
+            top, left = (
+                max(min(c - side // 2, n - side), 0)
+                for c, n in zip(centre[:2], grid.box.shape, strict=True)
+            )
             box = Box(top, left, top + side, left + side).clipped(grid.box)
             stored = old.read(1, window=box.window)
             seen, probability = stored != NODATA, stored / LEVELS

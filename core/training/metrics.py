@@ -42,7 +42,9 @@ def pixel_scores(hits: float, found: float, true: float) -> dict[str, float | No
 def auroc(scores: Array, positive: Array) -> float | None:
     """The chance that a positive outscores a negative."""
     negatives = np.sort(scores[~positive])
-    below = sum(np.searchsorted(negatives, scores[positive], side).sum() for side in ("left", "right"))  # type: ignore[call-overload]
+    below = sum(
+        np.searchsorted(negatives, scores[positive], side).sum() for side in ("left", "right")
+    )  # type: ignore[call-overload]
     return ratio(below / 2, positive.sum() * len(negatives))
 
 
@@ -56,7 +58,12 @@ class Tally:
     edge_metres: list[float] = field(default_factory=list)
 
     def add(
-        self, probability: Array, truth: Array, ids: Array, rows: list[dict[str, Any]], pixel_size: float
+        self,
+        probability: Array,
+        truth: Array,
+        ids: Array,
+        rows: list[dict[str, Any]],
+        pixel_size: float,
     ) -> None:
         """`ids` holds, for each pixel, the position from 1 in `rows` of the polygon over it."""
         found, drawn = probability >= 0.5, ids > 0
@@ -71,9 +78,13 @@ class Tally:
         is_found = np.bincount(objects[drawn], minlength=count) >= FOUND_SHARE * sizes
         is_found[0] = False
         self.objects += zip(sizes[1:] * pixel_size**2, is_found[1:], strict=True)
-        areas, on_truth = (np.bincount(i, minlength=len(rows) + 1) for i in (ids.ravel(), ids[truth]))
+        areas, on_truth = (
+            np.bincount(i, minlength=len(rows) + 1) for i in (ids.ravel(), ids[truth])
+        )
         for row, area, hit in zip(rows, areas[1:], on_truth[1:], strict=True):
-            self.polygons.append((row["confidence"], row["uncert"], hit >= max(REAL_SHARE * area, 1)))
+            self.polygons.append(
+                (row["confidence"], row["uncert"], hit >= max(REAL_SHARE * area, 1))
+            )
         if (true_edge := edge(truth) & is_found[objects]).any() and edge(drawn).any():
             distances = cv2.distanceTransform((~edge(drawn)).astype(np.uint8), cv2.DIST_L2, 5)
             self.edge_metres += (distances[true_edge][::5] * pixel_size).tolist()
@@ -86,14 +97,22 @@ class Tally:
         return pixel_scores(*self.pixels) | {
             "polygon_f1": pixel_scores(*self.drawn)["f1"],
             "objects_found": {
-                name: {"count": int((classes == i).sum()), "share": ratio(found[classes == i].sum(), (classes == i).sum())}
+                name: {
+                    "count": int((classes == i).sum()),
+                    "share": ratio(found[classes == i].sum(), (classes == i).sum()),
+                }
                 for i, name in enumerate(SIZES)
             },
             "polygons_real": {
-                name: {"count": int((levels == name).sum()), "share": ratio(real[levels == name].sum(), (levels == name).sum())}
+                name: {
+                    "count": int((levels == name).sum()),
+                    "share": ratio(real[levels == name].sum(), (levels == name).sum()),
+                }
                 for name in ("high", "medium", "low")
             },
             "uncertainty_auroc": auroc(doubt, real == 0),
             "boundary_error_m": ratio(sum(self.edge_metres), len(self.edge_metres)),
-            "calibration_error": ratio(np.abs(self.bins[1] - self.bins[2]).sum(), self.bins[0].sum()),
+            "calibration_error": ratio(
+                np.abs(self.bins[1] - self.bins[2]).sum(), self.bins[0].sum()
+            ),
         }

@@ -39,19 +39,27 @@ def own_recipe(example: Image, name: str, path: str, choices: Choices) -> Recipe
     """Bands and pixel size are the example's, unless a model to start from sets them."""
     image = open_source(example)
     georef = image.georef
-    size = choices.pixel_size or (georef.crs and georef.pixel_metres(georef.width / 2, georef.height / 2))
+    size = choices.pixel_size or (
+        georef.crs and georef.pixel_metres(georef.width / 2, georef.height / 2)
+    )
     if not size:
-        raise GroundshiftError(f"{image.name} is not georeferenced. Give its --pixel-size in metres.")
+        raise GroundshiftError(
+            f"{image.name} is not georeferenced. Give its --pixel-size in metres."
+        )
     size = float(f"{size:.3g}")
     if is_unnamed(image):
         raise ask_for_bands(image)
     if choices.start:
         base = find_model(choices.start).card
         if not base.bands:
-            raise GroundshiftError(f"{base.id} is not a network. Try {best_model([image], size)[0].card.id}.")
+            raise GroundshiftError(
+                f"{base.id} is not a network. Try {best_model([image], size)[0].card.id}."
+            )
         card = replace(base, scores=[], speed=None)
     else:
-        bands = [band for band in ("red", "green", "blue", *SPECTRAL[3:]) if band in image.band_names]
+        bands = [
+            band for band in ("red", "green", "blue", *SPECTRAL[3:]) if band in image.band_names
+        ]
         is_photo = image.files[0].is_bytes and len(bands) == 3
         architecture = choices.architecture or "siamese"
         card = Card(
@@ -65,13 +73,27 @@ def own_recipe(example: Image, name: str, path: str, choices: Choices) -> Recipe
             options={"zoom": 0.5 if size < 2 else 1.0} if architecture == "siamese" else {},
             normalisation="photo" if is_photo else "standard",
         )
-    card = replace(card, id=name, title=name, detects=f"Change like that labelled in {Path(path).name}")
-    schedule = Schedule(choices.steps, crop=256 if size < 2 else 128, colour=0.6, start=choices.start)
-    source = Source(path, size, hold_out=0.15, block=512, validate=True, name=Path(path).name, terms=choices.terms)
+    card = replace(
+        card, id=name, title=name, detects=f"Change like that labelled in {Path(path).name}"
+    )
+    schedule = Schedule(
+        choices.steps, crop=256 if size < 2 else 128, colour=0.6, start=choices.start
+    )
+    source = Source(
+        path,
+        size,
+        hold_out=0.15,
+        block=512,
+        validate=True,
+        name=Path(path).name,
+        terms=choices.terms,
+    )
     return Recipe(card, schedule, [source])
 
 
-def train_on_folder(folder: Path, output: Path, choices: Choices, listener: Listener = ignore) -> None:
+def train_on_folder(
+    folder: Path, output: Path, choices: Choices, listener: Listener = ignore
+) -> None:
     first = next(iter(matched_files(folder, ["A", "B", "label"]).values()))[1]
     recipe = own_recipe(Image(str(first)), output.name, str(folder.resolve()), choices)
     train(recipe, Path(), output, choices.device, listener)
@@ -85,14 +107,18 @@ def labelled_places(job: Job, card: Card, labels: str, listener: Listener) -> It
         setting = open_setting(replace(job, model=scratch), progress)
         scene, grid = setting.scene, setting.scene.grid
         if scene.shape.area / grid.step**2 * (2 * len(card.bands) + 1) > MAX_BYTES:
-            raise GroundshiftError("Training holds at most 8 GB of imagery. Choose a smaller --aoi.")
+            raise GroundshiftError(
+                "Training holds at most 8 GB of imagery. Choose a smaller --aoi."
+            )
         changes = shapely.union_all(read_features(labels, grid.crs).shapes)
         prepare(setting, job, Path(scratch), progress)
         for box in grid.box.split(BLOCK):
             pixels, unseen = zip(*(date.read(grid, box) for date in scene.dates), strict=True)
             seen = (np.max(unseen, 0) == 0) & grid.covered(scene.shape, box)
             if seen.mean() > 0.25 and min(box.shape) >= 32:
-                images = [date.stretch.bytes(p) for date, p in zip(scene.dates, pixels, strict=True)]
+                images = [
+                    date.stretch.bytes(p) for date, p in zip(scene.dates, pixels, strict=True)
+                ]
                 # Ground that nobody could label shows the same picture twice: truly no change.
                 images = patch_holes(images, [unseen[0] == 0, seen])
                 label = (grid.covered(changes, box) & seen).astype(np.uint8) * 255

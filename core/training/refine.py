@@ -30,12 +30,16 @@ STEPS = 400
 
 def shared_model(runs: list[Run]) -> Model:
     if len({run.record["model"]["sha256"] for run in runs}) > 1:
-        raise GroundshiftError("These runs were made with different models. Choose runs of one model.")
+        raise GroundshiftError(
+            "These runs were made with different models. Choose runs of one model."
+        )
     if any(len(run.dates) > 2 for run in runs):
         raise GroundshiftError("A model learns from runs of two dates, not from a series.")
     model = find_model(runs[0].locate(runs[0].record["model"]["reference"]))
     if not model.is_network:
-        raise GroundshiftError(f"{model.card.id} is not a network, so it cannot learn from verdicts.")
+        raise GroundshiftError(
+            f"{model.card.id} is not a network, so it cannot learn from verdicts."
+        )
     return model
 
 
@@ -60,9 +64,7 @@ def plain_words(before: int, after: int, held: int) -> str:
             f"The new model is no better: it agrees with {after} of {held} held-out verdicts, and "
             f"the old one with {before}. Keep the old one, or review more changes."
         )
-    return (
-        f"The new model agrees with {after} of {held} held-out verdicts, and the old one with {before}."
-    )
+    return f"The new model agrees with {after} of {held} held-out verdicts, and the old one with {before}."
 
 
 def refine(
@@ -88,7 +90,9 @@ def refine(
     crop = 192 if pixel_size < 2 else 96
     hold_out_by_place(judged, crop)
     with progress.stage("Reading the verdicts", 0, 0.05):
-        lessons = [one for run, verdicts in judged for one in make_lessons(run, verdicts, crop * 5 // 4)]
+        lessons = [
+            one for run, verdicts in judged for one in make_lessons(run, verdicts, crop * 5 // 4)
+        ]
     held = [lesson for lesson in lessons if lesson.verdict.held]
     places = [lesson.place for lesson in lessons if not lesson.verdict.held]
     if not places:
@@ -101,13 +105,29 @@ def refine(
     cv2.setNumThreads(1)
     sampler = Sampler([(Source("", pixel_size), places)], schedule, pixel_size)
     with tempfile.TemporaryDirectory() as scratch, progress.stage("Learning", 0.05, 1) as advance:
-        fit(network, sampler, where, Path(scratch, CHECKPOINT), lambda step, _: advance(step / steps))
+        fit(
+            network,
+            sampler,
+            where,
+            Path(scratch, CHECKPOINT),
+            lambda step, _: advance(step / steps),
+        )
     after = count_right(network, card, held, where)
 
-    data = {"name": f"{total} verdicts of a review", "credit": "", "terms": "Those of your imagery", "open": True}
+    data = {
+        "name": f"{total} verdicts of a review",
+        "credit": "",
+        "terms": "Those of your imagery",
+        "open": True,
+    }
     child = replace(card, id=target.name, title=target.name, scores=[], training_data=[data])
     child = descendant(child, parent, f"refined on runs {', '.join(r.record['id'] for r in runs)}")
-    result = {"verdicts": total, "held_out": len(held), "right_before": before, "right_after": after}
+    result = {
+        "verdicts": total,
+        "held_out": len(held),
+        "right_before": before,
+        "right_after": after,
+    }
     child.lineage[-1].update(result)
     save_model(network, child, target)
     better = len(held) >= MIN_HELD and after > before

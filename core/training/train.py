@@ -55,7 +55,9 @@ def descendant(card: Card, parent: Model, how: str) -> Card:
 def first_weights(card: Card, start: Model | None, download: bool) -> Network:
     try:
         pretrained = download and not start
-        network = create_network(card.architecture, len(card.bands), pretrained=pretrained, **card.options)
+        network = create_network(
+            card.architecture, len(card.bands), pretrained=pretrained, **card.options
+        )
     except (ValueError, TypeError, RuntimeError, OSError) as error:
         raise GroundshiftError(
             f"The network cannot be made: {error}. Check its options. A pretrained encoder is "
@@ -64,7 +66,9 @@ def first_weights(card: Card, start: Model | None, download: bool) -> Network:
     if start:
         own = network.state_dict()
         given = load_network(start.card, start.folder).state_dict()
-        network.load_state_dict(own | {n: w for n, w in given.items() if n in own and own[n].shape == w.shape})
+        network.load_state_dict(
+            own | {n: w for n, w in given.items() if n in own and own[n].shape == w.shape}
+        )
     return network
 
 
@@ -83,13 +87,19 @@ def train(
     check_new(output)
     card, schedule, progress = recipe.card, recipe.schedule, Progress(listener)
     if not card.pixel_size or schedule.crop % 32 or schedule.steps < 1:
-        raise GroundshiftError("Training needs a pixel size, some steps, and a crop that divides by 32.")
+        raise GroundshiftError(
+            "Training needs a pixel size, some steps, and a crop that divides by 32."
+        )
     with progress.stage("Reading the training data", 0, 0):
         splits = {
-            source: split_by_place((places or {}).get(source) or read_places(source, root, card), source)
+            source: split_by_place(
+                (places or {}).get(source) or read_places(source, root, card), source
+            )
             for source in recipe.sources
         }
-    if not any(p.label.any() for source, (kept, _) in splits.items() if source.weight for p in kept):
+    if not any(
+        p.label.any() for source, (kept, _) in splits.items() if source.weight for p in kept
+    ):
         raise GroundshiftError("The training places hold no labelled change. Check the labels.")
     checkpoint = unfinished_folder(output) / CHECKPOINT
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +109,9 @@ def train(
     where = training_device(device)
     progress.notice(f"Training on {where.type}.")
     cv2.setNumThreads(1)  # its threads would only fight PyTorch's
-    sampler = Sampler([(source, kept) for source, (kept, _) in splits.items()], schedule, card.pixel_size)
+    sampler = Sampler(
+        [(source, kept) for source, (kept, _) in splits.items()], schedule, card.pixel_size
+    )
     with progress.stage("Training", 0, 0.99) as advance:
         fit(network, sampler, where, checkpoint, lambda step, _: advance(step / schedule.steps))
 
@@ -118,4 +130,6 @@ def train(
         progress.notice(f"F1 is {100 * calibrated[1]:.1f} on the places that were held out.")
     else:
         progress.warn("No held-out place holds change, so the model is not calibrated or scored.")
-    return save_model(network, descendant(card, start, "starting weights") if start else card, output)
+    return save_model(
+        network, descendant(card, start, "starting weights") if start else card, output
+    )

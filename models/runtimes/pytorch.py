@@ -47,7 +47,9 @@ class TorchRuntime:
         if self.device.type == "cuda":
             tensors = [tensor.pin_memory() for tensor in tensors]
         with self.turn, torch.inference_mode(), mixed_precision(self.device):
-            outputs = self.network(*(t.to(self.device, non_blocking=t.is_pinned()) for t in tensors))
+            outputs = self.network(
+                *(t.to(self.device, non_blocking=t.is_pinned()) for t in tensors)
+            )
             return [output.cpu().numpy() for output in outputs]
 
     def run(self, before: NDArray[Any], after: NDArray[Any], lottery: NDArray[Any]) -> Scores:
@@ -57,7 +59,9 @@ class TorchRuntime:
             batch = slice(done, done + size)
             try:
                 parts.append(
-                    self._forward(before if len(before) == 1 else before[batch], after[batch], lottery)
+                    self._forward(
+                        before if len(before) == 1 else before[batch], after[batch], lottery
+                    )
                 )
                 done += size
             except RuntimeError as error:

@@ -1,0 +1,1 @@
+"""Everything that imports QGIS. Of the engine it knows only core.job."""

@@ -1,0 +1,1 @@
+"""The Detect tab, and turning QGIS layers into a job."""

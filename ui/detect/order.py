@@ -1,0 +1,130 @@
+"""A job made from QGIS layers, for the dock and for Processing alike."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+from qgis.core import QgsMapLayer, QgsRasterLayer, QgsVectorLayer
+
+from ...core.job import (
+    JOB_FILE,
+    RUN_FILE,
+    GroundshiftError,
+    Image,
+    Job,
+    Listener,
+    unfinished_folder,
+)
+from .. import engine
+from ..i18n import tr
+from .capture import Capture, own_pixel_metres
+from .cards import find_card
+from .layers import engine_can_read, image_of, plain_name, snapshot
+
+WEB_PIXEL_METRES = 0.5
+
+
+@dataclass
+class Pick:
+    """One date as the analyst chose it."""
+
+    layer: QgsRasterLayer
+    bands: list[str] | None = None
+    date: str | None = None
+    mask: QgsMapLayer | None = None
+    sun: list[float] | None = None
+    whole_folder: bool = False  # the layer is one band of several in its folder
+
+    def image(self) -> Image:
+        image = replace(image_of(self.layer), bands=self.bands, date=self.date, sun=self.sun)
+        if self.whole_folder:
+            image.source = str(Path(image.source).parent)
+        return image
+
+
+def inputs_folder(output: Path) -> Path:
+    return output.with_name(f"{output.name}.inputs")
+
+
+def new_folder(parent: Path, picks: list[Pick], job: Job) -> Path:
+    """Never an earlier run's name, but an interrupted one's if this looks like the same job."""
+    name = f"{plain_name(picks[0].layer.name())}_to_{plain_name(picks[-1].layer.name())}"
+    wanted = [asdict(pick.image()) for pick in picks], [job.quality, job.align, job.aoi]
+    for number in count(1):
+        folder = parent / (name if number == 1 else f"{name}_{number}")
+        if folder.exists() or inputs_folder(folder).exists():
+            continue
+        interrupted = unfinished_folder(folder) / JOB_FILE
+        if not interrupted.exists():
+            break
+        before = json.loads(interrupted.read_bytes())
+        if (before["images"], before["settings"]) == wanted:
+            job.overwrite = True  # if its files or its model have changed since, start it afresh
+            break
+    return folder
+
+
+@dataclass
+class Order:
+    """Takes all that it needs from the layers at once, so they may be removed while it runs."""
+
+    job: Job
+    captures: dict[int, Capture] = field(default_factory=dict)
+    masks: dict[int, Callable[[Path], str]] = field(default_factory=dict)
+    unasked: list[str] = field(default_factory=list)
+    saved: Path | None = None
+
+    @classmethod
+    def of(cls, picks: list[Pick], job: Job) -> Order:
+        order = cls(replace(job, images=[pick.image() for pick in picks]))
+        if len({(image.source, str(image.bands)) for image in order.job.images}) < len(picks):
+            raise GroundshiftError(
+                tr("The same layer was chosen twice. Choose an image of another date.")
+            )
+        own_sizes = filter(None, (own_pixel_metres(pick.layer) for pick in picks))
+        card = find_card(job.model) if job.model else {}
+        size = job.pixel_size or card.get("pixel_size") or max([WEB_PIXEL_METRES, *own_sizes])
+        for index, pick in enumerate(picks):
+            if not engine_can_read(pick.layer):
+                order.captures[index] = Capture(pick.layer, job.aoi, size)
+            if isinstance(pick.mask, QgsVectorLayer):
+                order.masks[index] = snapshot(pick.mask)
+            elif pick.mask:
+                order.job.images[index].mask = pick.mask.source()
+        return order
+
+    def _save_inputs(self, listener: Listener, is_cancelled: Callable[[], bool]) -> None:
+        inputs = inputs_folder(Path(self.job.output))
+        if inputs.exists():
+            raise GroundshiftError(tr("{} belongs to an earlier run. Choose a new name.", inputs))
+        self.saved = inputs
+        for index, capture in self.captures.items():
+            path = inputs / f"{index + 1}_{plain_name(capture.name)}.tif"
+            self.job.images[index].source = capture.save(path, listener, is_cancelled)
+        for index, save in self.masks.items():
+            self.job.images[index].mask = save(inputs / f"{index + 1}_mask.gpkg")
+
+    def clean_up(self) -> None:
+        if self.saved:
+            shutil.rmtree(self.saved, ignore_errors=True)
+
+    def run(self, listener: Listener, is_cancelled: Callable[[], bool]) -> Path | str:
+        """The run's folder; or the id of the model, if the engine would choose an `unasked` one."""
+        output = Path(self.job.output)
+        try:
+            if (self.captures or self.masks) and not self.saved:
+                self._save_inputs(listener, is_cancelled)
+            arguments = {"job": asdict(self.job), "unasked": self.unasked}
+            outcome = engine.call("detect", arguments, listener, is_cancelled)
+        except Exception as error:
+            if not (output / RUN_FILE).exists():
+                self.clean_up()
+            if isinstance(error, engine.CancelledError) and unfinished_folder(output).exists():
+                engine.call("discard", {"output": str(output)})
+            raise
+        return Path(outcome["folder"]) if "folder" in outcome else str(outcome["model"])

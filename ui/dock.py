@@ -1,0 +1,269 @@
+"""The dock: its tabs, the open run, and the menu."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsProject, QgsRasterLayer
+from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
+from qgis.PyQt.QtCore import QT_VERSION_STR, QTimer
+from qgis.PyQt.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QFrame,
+    QInputDialog,
+    QMenu,
+    QStackedWidget,
+    QTabWidget,
+    QToolButton,
+    QWidget,
+)
+
+from ..core.job import GroundshiftError, Listener
+from . import engine
+from .detect.panel import DetectPanel
+from .handover.panel import HandoverPanel
+from .help import show_help
+from .i18n import tr
+from .install.panel import SetupPanel
+from .install.places import installed_python, ready_engines, wanted_engine
+from .review.panel import ReviewPanel
+from .review.queue import reviewer
+from .runs import OpenRun, grid_extent, load_run, path_of, run_layers
+from .settings import remember, results_folder
+from .tasks import Runner, request, stop_all
+from .widgets import button, choice, column, holder, plain_label, refill, row
+
+
+def scrolling(panel: QWidget) -> QgsScrollArea:
+    panel.layout().setContentsMargins(6, 6, 6, 6)
+    area = QgsScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setVerticalOnly(True)
+    area.setWidget(panel)
+    return area
+
+
+class Dock(QgsDockWidget):
+    def __init__(self, iface: QgisInterface) -> None:
+        super().__init__("Groundshift", iface.mainWindow())
+        self.setObjectName("Groundshift")
+        self.iface = iface
+        self.run: OpenRun | None = None
+        self.runner = Runner(iface.messageBar())
+        self.setup = SetupPanel(self.runner)
+        self.detect = DetectPanel(
+            iface.mapCanvas(), self.runner, lambda: self.run.folder if self.run else None
+        )
+        self.review = ReviewPanel(iface.mapCanvas(), self.runner)
+        self.handover = HandoverPanel(iface, self.runner)
+        self.tabs = QTabWidget()
+        for panel, title in (
+            (self.detect, tr("Detect")),
+            (self.review, tr("Review")),
+            (self.handover, tr("Hand over")),
+        ):
+            self.tabs.addTab(scrolling(panel), title)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(scrolling(self.setup))
+        self.pages.addWidget(self.tabs)
+        self.runs = choice({}, tr("The run to review and hand over"))
+        self.summary = plain_label()
+        self.export = button(tr("Export…"), self.handover.export)
+        self.result = holder(column(self.summary, row(self.runs, self.export)))
+        menu = QToolButton(
+            text="☰",
+            toolTip=tr("More"),
+            autoRaise=True,
+            popupMode=QToolButton.ToolButtonPopupMode.InstantPopup,
+        )
+        menu.setMenu(self._menu())
+        self.foot = row(
+            button(tr("Open run…"), self.browse),
+            button(tr("Load sample"), self.load_sample, tr("A synthetic pair to try things on")),
+            None,
+            menu,
+        )
+        self.setWidget(holder(column(self.pages, self.result, self.runner, self.foot)))
+        self.widget().layout().setContentsMargins(4, 2, 4, 4)
+
+        self.runner.busy_changed.connect(self._set_busy)
+        self.setup.ready.connect(self._choose_page)
+        self.detect.detected.connect(self._detected)
+        self.review.run_changed.connect(self._reload)
+        self.handover.run_changed.connect(self._reload)
+        self.handover.model_made.connect(self._use_model)
+        self.runs.currentIndexChanged.connect(self._pick_run)
+        self.closed.connect(engine.drop_spare)
+        # Later, not at once: a project that is being read has not set up its layers yet.
+        self.rescan = QTimer(self, singleShot=True, interval=0)
+        self.rescan.timeout.connect(self._list_runs)
+        project = QgsProject.instance()
+        project.layersAdded.connect(self._layers_changed)
+        project.layersRemoved.connect(self._layers_changed)
+        project.layersWillBeRemoved["QStringList"].connect(self._let_go)
+        self._choose_page()
+        self._list_runs()
+
+    def _menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.addAction(tr("Reviewer's name…"), self._ask_name)
+        menu.addAction(
+            tr("Set up the engine…"),
+            lambda: self.pages.setCurrentIndex(
+                not self.pages.currentIndex() and bool(engine.find_python())
+            ),
+        )
+        menu.addAction(tr("Copy diagnostics"), self.copy_diagnostics)
+        menu.addAction(tr("Help"), lambda: show_help(self))
+        return menu
+
+    def _choose_page(self) -> None:
+        python = engine.find_python()
+        self.pages.setCurrentIndex(bool(python))
+        if python and python == installed_python() and wanted_engine() not in ready_engines():
+            self.runner.say(
+                tr(
+                    "This version needs newer libraries. Choose Set up the engine in the panel's menu."
+                ),
+                Qgis.MessageLevel.Warning,
+            )
+
+    def _set_busy(self, busy: bool) -> None:
+        for widget in (self.detect.detect, self.setup.set_up, self.handover, self.result):
+            widget.setEnabled(not busy)
+
+    def _layers_changed(self) -> None:
+        self.rescan.start()
+
+    def _let_go(self, ids: list[str]) -> None:
+        if self.run and self.run.layer.id() in ids:
+            self._set_run(None)
+
+    def _list_runs(self) -> None:
+        refill(self.runs, {layer.id(): path_of(layer).parent.name for layer in run_layers()})
+        self._pick_run()
+        self.handover.refresh()
+
+    def _pick_run(self) -> None:
+        layer = QgsProject.instance().mapLayer(self.runs.currentData() or "")
+        if not layer or not self.run or layer is not self.run.layer:
+            try:
+                self._set_run(OpenRun(layer) if layer else None)
+            except GroundshiftError as error:
+                self._set_run(None)
+                self.runner.complain(error)
+
+    def _set_run(self, run: OpenRun | None) -> None:
+        self.run = run
+        self.review.set_run(run)
+        self.handover.set_run(run)
+        self.result.setVisible(bool(run))
+        self.summary.setText(run.summary() if run else "")
+        for index in (1, 2):
+            self.tabs.setTabEnabled(index, bool(run))
+        if run and run.has_moved and engine.find_python() and not self.runner.task:
+            self.runner.start(
+                tr("Finding the run's images"),
+                request("views", run=str(run.folder)),
+                lambda _: self._reload(views=True),
+            )
+
+    def _reload(self, views: bool = False) -> None:
+        if self.run:
+            if views:
+                self.review.leave_map()
+                vars(self.run).pop("views", None)
+            self.run.reload()
+            self.summary.setText(self.run.summary())
+            self.review.refresh()
+            self.handover.refresh()
+
+    def open_run(self, folder: Path) -> None:
+        layer = load_run(folder)
+        self._list_runs()
+        self.runs.setCurrentIndex(self.runs.findData(layer.id()))
+        canvas = self.iface.mapCanvas()
+        if self.run:
+            extent = canvas.mapSettings().layerExtentToOutputExtent(layer, grid_extent(self.run))
+            if not extent.intersects(canvas.extent()):
+                canvas.zoomToFeatureExtent(extent)
+
+    def _detected(self, folder: Path) -> None:
+        try:
+            self.open_run(folder)
+            self.runner.say(self.summary.text())
+        except GroundshiftError as error:
+            self.runner.complain(error)
+
+    def browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, tr("Open run…"), str(results_folder())):
+            self._detected(Path(folder))
+            self.tabs.setCurrentIndex(bool(self.run))
+
+    def _use_model(self, folder: Path, is_better: bool) -> None:
+        self.detect.model.add(folder, select=is_better)
+        self.detect.keep.setChecked(is_better)
+
+    def load_sample(self) -> None:
+        def add(paths: list[str]) -> None:
+            while len(self.detect.dates) > 2:
+                self.detect.remove_date()
+            layers = [QgsRasterLayer(path, Path(path).stem) for path in paths]
+            for layer in layers:
+                QgsProject.instance().addMapLayer(layer)
+            for date, layer in zip(self.detect.dates, layers):
+                date.layer.setLayer(layer)
+            canvas = self.iface.mapCanvas()
+            canvas.zoomToFeatureExtent(
+                canvas.mapSettings().layerExtentToOutputExtent(layers[0], layers[0].extent())
+            )
+            self.tabs.setCurrentIndex(0)
+
+        self.runner.start(
+            tr("Drawing the sample"),
+            request("sample", folder=str(results_folder() / "sample")),
+            add,
+        )
+
+    def _ask_name(self) -> None:
+        name, given = QInputDialog.getText(
+            self, "Groundshift", tr("The name to record with your verdicts:"), text=reviewer()
+        )
+        if given:
+            remember("reviewer", name.strip())
+
+    def copy_diagnostics(self) -> None:
+        qgis = f"QGIS {Qgis.version()}, Qt {QT_VERSION_STR}"
+
+        def gather(listener: Listener, is_cancelled: Callable[[], bool]) -> str:
+            log = list(engine.last_log)
+            try:
+                report = engine.call("doctor", {}, listener, is_cancelled)
+            except GroundshiftError as error:
+                report = str(error)
+            text = "\n".join([qgis, report, "", *log]).replace(str(Path.home()), "~")
+            return re.sub(
+                r"(?<=//)[^/@\s]+@|\?\S+=\S+|(?i:password)=\S+", "", text
+            )  # logins and keys in addresses
+
+        def copy(text: Any) -> None:
+            QApplication.clipboard().setText(text)
+            self.runner.say(tr("The diagnostics are on the clipboard."))
+
+        self.runner.start(tr("Copy diagnostics"), gather, copy)
+
+    def shut_down(self) -> None:
+        stop_all()
+        self._set_run(None)
+        self.iface.mapCanvas().removeEventFilter(self.review)
+        project = QgsProject.instance()
+        project.layersAdded.disconnect(self._layers_changed)
+        project.layersAdded.disconnect(self.detect.offer_layers)
+        project.layersRemoved.disconnect(self._layers_changed)
+        project.layersWillBeRemoved["QStringList"].disconnect(self._let_go)
+        self.rescan.stop()
+        for date in self.detect.dates:
+            date.close()

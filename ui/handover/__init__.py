@@ -1,0 +1,1 @@
+"""The Hand over tab: parcels and zones, totals, exports and the report."""

@@ -1,0 +1,1 @@
+"""Setting up the engine's own environment."""

@@ -1,0 +1,1 @@
+"""The Processing algorithms. They build the same requests as the dock."""

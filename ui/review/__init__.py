@@ -1,0 +1,1 @@
+"""The Review tab: the queue, the chips and the map tools."""
