@@ -422,6 +422,23 @@ def refine(
     typer.echo(f"{result['verdict']}\nModel: {output}")
 
 
+@app.command("import")
+def import_model(
+    checkpoint: Annotated[Path, Argument(help="A checkpoint as BIT's or ChangeFormer's authors save it.")],
+    architecture: Annotated[str, Option(help="bit or changeformer.")],
+    output: Output,
+    pixel_size: Annotated[float, Option(help="Metres, of the imagery that it was trained on.")] = 0.5,
+) -> None:
+    """Make a model folder from a published checkpoint."""
+    from .core.training.train import check_new, save_model
+    from .models.foreign import import_checkpoint
+
+    with reporting():
+        check_new(output)
+        save_model(*import_checkpoint(checkpoint, architecture, output.name, pixel_size), output)
+    typer.echo(f"Model: {output}")
+
+
 @app.command()
 def sample(output: Output) -> None:
     """Write a synthetic pair to try things on."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from qgis.core import QgsApplication
 from qgis.gui import QgisInterface
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
@@ -69,7 +70,7 @@ class Plugin:
         if self.dock:
             self.dock.shut_down()
             self.iface.mainWindow().removeDockWidget(self.dock)
-            self.dock.deleteLater()
+            sip.delete(self.dock)  # now, while its Python is still loaded
         stop_all()
         for action in self.actions:
             self.iface.removePluginRasterMenu(MENU, action)

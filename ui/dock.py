@@ -258,7 +258,8 @@ class Dock(QgsDockWidget):
     def shut_down(self) -> None:
         stop_all()
         self._set_run(None)
-        self.iface.mapCanvas().removeEventFilter(self.review)
+        self.hide()
+        self.review.shut_down()
         project = QgsProject.instance()
         project.layersAdded.disconnect(self._layers_changed)
         project.layersAdded.disconnect(self.detect.offer_layers)

@@ -165,6 +165,7 @@ def load_run(folder: Path, project: QgsProject | None = None) -> QgsVectorLayer:
         if path_of(known).resolve().parent == folder:
             return known
     changes = changes_layer(folder)
+    changes.loadDefaultStyle()  # again: a new layer resets the time settings that it has just read
     layers = [(changes, True)]
     if (folder / "alignment.gpkg").exists():
         layers.append(

@@ -137,7 +137,7 @@ def value_of(box: QgsDoubleSpinBox) -> float | None:
 
 def layer_picker(filters: Any, tip: str = "", optional: bool = False) -> QgsMapLayerComboBox:
     picker = narrow(QgsMapLayerComboBox())
-    picker.setFilters(filters)
+    picker.setFilters(Qgis.LayerFilters(filters))
     picker.setToolTip(tip)
     if optional:
         picker.setAllowEmptyLayer(True)

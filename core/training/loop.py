@@ -89,7 +89,7 @@ def fit(
         buildings = torch.from_numpy(np.stack([s.buildings for s in samples])).to(device)
         with mixed_precision(device, training=True):
             logits = network(before, after)
-        loss = training_loss(logits, change, buildings)
+        loss = training_loss(logits, change, buildings, schedule.losses)
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0, foreach=True)

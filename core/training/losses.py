@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F  # noqa: N812
 
 from ...models.networks.base import Logits
+from .recipe import Losses
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
@@ -20,18 +21,46 @@ def dice(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
     return 1 - (2 * (found * labels).sum() + 50) / (found.sum() + labels.sum() + 50)
 
 
-def training_loss(logits: Logits, change: Tensor, buildings: Tensor) -> Tensor:
+def focal(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
+    """Cross-entropy that all but ignores the pixels that are already right."""
+    errors = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return (errors * (logits.sigmoid() - labels).square() * known).mean()
+
+
+def boundary(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
+    """The distance between the Laplacians of prediction and label."""
+    laplace = logits.new_tensor([[[[0, 1, 0], [1, -4, 1], [0, 1, 0]]]])
+    return F.conv2d((logits.sigmoid() - labels) * known, laplace).abs().mean()
+
+
+def smallness(labels: Tensor) -> Tensor:
+    """Near 1 on an object that fills little of its surroundings, and 0 off any object."""
+    surroundings = F.avg_pool2d(F.avg_pool2d(labels, 4), 7, 1, 3)
+    return labels * (1 - F.interpolate(surroundings, scale_factor=4.0))
+
+
+def coarse_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    step = labels.shape[-1] // logits.shape[-1]
+    picked = labels[..., step // 2 :: step, step // 2 :: step]
+    return cross_entropy(logits.float(), picked.clamp(min=0), (picked >= 0).float())
+
+
+def training_loss(logits: Logits, change: Tensor, buildings: Tensor, weights: Losses) -> Tensor:
     heads = logits.change.float().contiguous()
     known = (change >= 0).float()[:, None]
     labels = change.clamp(min=0)[:, None]
-    # Each head sees its own draw of the batch, so that heads disagree where the data is thin.
-    draw = torch.empty(*heads.shape[:2], 1, 1, device=heads.device).uniform_(0, 2)
-    loss = 2 * cross_entropy(heads, labels, known * draw)
-    loss = loss + dice(heads.mean(1, keepdim=True), labels, known)
+    emphasis = known
+    if weights.change != 1 or weights.small_objects:
+        emphasis = known * (1 + (weights.change - 1) * labels + weights.small_objects * smallness(labels))
+    if heads.shape[1] > 1:
+        # Each head sees its own draw of the batch, so that heads disagree where data is thin.
+        emphasis = emphasis * torch.empty(*heads.shape[:2], 1, 1, device=heads.device).uniform_(0, 2)
+    loss = weights.cross_entropy * cross_entropy(heads, labels, emphasis)
+    for weight, term in ((weights.dice, dice), (weights.focal, focal), (weights.boundary, boundary)):
+        if weight:
+            loss = loss + weight * term(heads.mean(1, keepdim=True), labels, known)
+    for sketch in logits.sketches:
+        loss = loss + 0.5 * coarse_loss(sketch, change[:, None])
     if logits.buildings is not None:
-        step = buildings.shape[-1] // logits.buildings.shape[-1]
-        coarse = buildings[..., step // 2 :: step, step // 2 :: step]
-        loss = loss + cross_entropy(
-            logits.buildings.float(), coarse.clamp(min=0), (coarse >= 0).float()
-        )
+        loss = loss + coarse_loss(logits.buildings, buildings)
     return loss

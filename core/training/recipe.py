@@ -33,6 +33,18 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Losses:
+    """The weight of each term."""
+
+    cross_entropy: float = 2.0
+    dice: float = 1.0
+    focal: float = 0.0
+    boundary: float = 0.0
+    change: float = 1.0  # of a changed pixel in the cross-entropy, beside an unchanged one's 1
+    small_objects: float = 0.0  # added to that for the pixels of small objects
+
+
+@dataclass(frozen=True)
 class Schedule:
     steps: int = 4000
     batch: int = 8
@@ -42,6 +54,8 @@ class Schedule:
     weight_decay: float = 0.05
     colour: float = 1.0  # strength of the changes to each date's look
     shift: float = 3.0  # most pixels between the dates
+    swap: bool = False  # show half of the pairs in the wrong order
+    losses: Losses = Losses()
     seed: int = 0
     start: str | None = None  # a model whose weights to begin with, where their shapes fit
 
@@ -58,7 +72,7 @@ class Recipe:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             return cls(
                 Card(**table["model"]),
-                Schedule(**table.get("schedule", {})),
+                Schedule(**table.get("schedule", {}), losses=Losses(**table.get("losses", {}))),
                 [Source(**source) for source in table["data"]],
             )
         except (OSError, ValueError, TypeError, KeyError) as error:

@@ -75,4 +75,6 @@ class Sampler:
         if rng.random() < source.paste:
             paste_buildings(rng, sample, self.donors, self.pixel_size)
         sample.dates = [restyle(rng, date, colour) for date in sample.dates]
+        if self.schedule.swap and rng.random() < 0.5:
+            sample.dates, sample.buildings = sample.dates[::-1], sample.buildings[::-1]
         return sample

@@ -1,7 +1,7 @@
 """What every architecture provides."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 class Logits(NamedTuple):
     change: Tensor  # (pairs, heads, rows, columns)
     buildings: Tensor | None = None  # (pairs, 2 dates, fewer rows, fewer columns)
+    sketches: tuple[Tensor, ...] = ()  # coarse maps of change that only training uses
 
 
 class Network(nn.Module):
@@ -18,6 +19,11 @@ class Network(nn.Module):
     """
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
+        raise NotImplementedError
+
+    @classmethod
+    def from_authors(cls, weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The options and the weights, in our names, of a checkpoint in its authors' layout."""
         raise NotImplementedError
 
 

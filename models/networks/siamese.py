@@ -1,52 +1,50 @@
 """Groundshift's own network: a timm encoder shared by the dates, and a symmetric decoder."""
 
+from itertools import pairwise
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from .base import Logits, Network, register
+from .blocks import by_date, light_unit, unit
+from .fusions import make_fusion
 
 HEAD_WIDTH = 16
-
-
-def unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 class Pyramid(nn.Module):
     """Merges feature maps, given finest first, into one map at the finest scale."""
 
-    def __init__(self, channels: list[int], widths: list[int], depth: int) -> None:
+    def __init__(self, channels: list[int], widths: list[int], depth: int, light: bool = False) -> None:
         super().__init__()
         self.lateral = nn.ModuleList(unit(c, w, 1) for c, w in zip(channels, widths, strict=True))
         self.narrow = nn.ModuleList(
-            nn.Conv2d(coarse, fine, 1) for fine, coarse in zip(widths, widths[1:], strict=False)
+            nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths)
         )
         # The finest scale costs the most and adds only edges, so one unit is enough there.
         self.mix = nn.ModuleList(
-            nn.Sequential(*(unit(w, w) for _ in range(depth if level else 1)))
+            nn.Sequential(*((light_unit if light else unit)(w, w) for _ in range(depth if level else 1)))
             for level, w in enumerate(widths)
         )
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         merged: Tensor = self.mix[-1](self.lateral[-1](maps[-1]))
         for level in reversed(range(len(maps) - 1)):
-            coarse = F.interpolate(self.narrow[level](merged), scale_factor=2.0)
+            coarse = F.interpolate(self.narrow[level](merged), maps[level].shape[-2:])
             merged = self.mix[level](self.lateral[level](maps[level]) + coarse)
         return merged
 
 
 @register("siamese")
 class Siamese(Network):
-    """The dates meet only as |a - b| and a + b, so their order cannot move a change.
+    """By default the dates meet only as |a - b| and a + b, so their order cannot move a change.
 
     `zoom` resizes the input for the encoder while the heads still draw at full size: at 0.5 a
-    house is large enough to recognise, for a quarter of the work.
+    house is large enough to recognise, for a quarter of the work. The fusion `early` stacks the
+    dates at the input instead. `dilate` keeps the last stage at the size of the one before.
     """
 
     def __init__(
@@ -57,6 +55,9 @@ class Siamese(Network):
         widths: tuple[int, ...] = (32, 64, 96, 128),
         heads: int = 3,
         building_head: bool = False,
+        fusion: str = "symmetric",
+        dilate: bool = False,
+        light_decoder: bool = False,
         pretrained: bool = False,
     ) -> None:
         super().__init__()
@@ -66,41 +67,44 @@ class Siamese(Network):
         kernel = torch.eye(bands)[..., None, None].repeat(1, 1, side, side) / side**2
         self.average: Tensor
         self.register_buffer("average", kernel, persistent=False)
-        self.encoder = timm.create_model(
-            encoder,
-            pretrained=pretrained,
-            in_chans=bands,
-            features_only=True,
-            out_indices=tuple(range(len(widths))),
-        )
-        channels = self.encoder.feature_info.channels()  # type: ignore[operator,union-attr]
-        self.decoder = Pyramid([2 * c for c in channels], list(widths), depth=2)
-        self.stride = round(2 / zoom)
+        stages: dict[str, Any] = {"features_only": True, "out_indices": tuple(range(len(widths)))}
+        if dilate:
+            stages["output_stride"] = timm.create_model(encoder, **stages).feature_info.reduction()[-2]  # type: ignore[operator,union-attr]
+        inputs = 2 * bands if fusion == "early" else bands
+        self.encoder: Any = timm.create_model(encoder, pretrained, in_chans=inputs, **stages)
+        channels = self.encoder.feature_info.channels()
+        self.fusion = None if fusion == "early" else make_fusion(fusion, channels)
+        fused = self.fusion.channels if self.fusion else channels
+        self.decoder = Pyramid(fused, list(widths), depth=2, light=light_decoder)
+        self.stride = round(self.encoder.feature_info.reduction()[0] / zoom)
         self.heads = nn.Sequential(
             nn.Dropout2d(0.05),
             unit(widths[0], heads * HEAD_WIDTH),
             nn.Conv2d(heads * HEAD_WIDTH, heads * self.stride**2, 1, groups=heads),
         )
         self.buildings = None
-        if building_head:
+        if building_head and self.fusion:
             upper = channels[1:]
             self.buildings = nn.Sequential(
                 Pyramid(upper, [HEAD_WIDTH] * len(upper), depth=1), nn.Conv2d(HEAD_WIDTH, 1, 1)
             )
 
-    def forward(self, before: Tensor, after: Tensor) -> Logits:
-        images = torch.cat([before, after])
+    def _zoomed(self, images: Tensor) -> Tensor:
         if self.zoom < 1:
             images = F.conv2d(images, self.average, stride=round(1 / self.zoom))
         elif self.zoom > 1:
             images = F.interpolate(images, scale_factor=self.zoom, mode="bilinear")
-        maps = self.encoder((images - 115.0) / 58.0)
-        count = before.shape[0]
-        pairs = [(features[:count], features[count:]) for features in maps]
-        fused = [torch.cat([(a - b).abs(), a + b], 1) for a, b in pairs]
+        return (images - 115.0) / 58.0
+
+    def forward(self, before: Tensor, after: Tensor) -> Logits:
+        before, after, count = self._zoomed(before), self._zoomed(after), before.shape[0]
+        if self.fusion:
+            maps = self.encoder(torch.cat([before, after]))
+            fused = self.fusion(*by_date(maps, count))
+        else:
+            fused = maps = self.encoder(torch.cat([before.expand_as(after), after], 1))
         change = F.pixel_shuffle(self.heads(self.decoder(fused)), self.stride)
         if self.buildings is None:
             return Logits(change)
-        buildings = self.buildings(maps[1:])
-        earlier, later = buildings[:count], buildings[count:]
-        return Logits(change, torch.cat([earlier.expand_as(later), later], 1))
+        earlier, later = by_date([self.buildings(maps[1:])], count)
+        return Logits(change, torch.cat(earlier + later, 1))

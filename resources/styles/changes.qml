@@ -25,7 +25,7 @@
         </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
-            <Option type="QString" name="color" value="255,70,20,110"/>
+            <Option type="QString" name="color" value="255,70,20,85"/>
             <Option type="QString" name="style" value="solid"/>
             <Option type="QString" name="outline_color" value="255,70,20,255"/>
             <Option type="QString" name="outline_style" value="solid"/>
@@ -97,7 +97,7 @@
         </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
-            <Option type="QString" name="color" value="60,190,255,90"/>
+            <Option type="QString" name="color" value="60,190,255,70"/>
             <Option type="QString" name="style" value="solid"/>
             <Option type="QString" name="outline_color" value="60,190,255,255"/>
             <Option type="QString" name="outline_style" value="solid"/>

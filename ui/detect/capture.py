@@ -115,7 +115,8 @@ class Capture:
             Qt.ConnectionType.DirectConnection,
         )
         writer = QgsRasterFileWriter(str(path))
-        writer.setCreateOptions(["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"])
+        set_options = getattr(writer, "setCreationOptions", None) or writer.setCreateOptions  # 3.44
+        set_options(["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"])
         with cancelling(feedback.cancel, is_cancelled):
             error = writer.writeRaster(
                 self.pipe, *self.size, self.extent, self.crs, self.context, feedback

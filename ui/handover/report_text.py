@@ -37,10 +37,9 @@ def change(run: OpenRun, values: dict[str, Any]) -> list[str]:
         pairs = zip(values["parcels"].split("; "), values["parcel_m2"].split("; "))
         facts[tr("Parcels")] = ", ".join(f"{parcel} ({area} m²)" for parcel, area in pairs)
     lines = [f"{label}: {value}" for label, value in facts.items()]
-    lines += [
-        f"{tr('Inside {}', zone)}: {values[field] or 0:,.1f} m²"
-        for field, zone in run.record.get("zones", {}).items()
-    ]
+    for field, zone in run.record.get("zones", {}).items():
+        inside = f"{tr('Inside {}', zone)}: {values[field] or 0:,.1f} m²"
+        lines.append(inside if values[field] else tr("Outside {}", zone))
     for label, name in (
         (tr("Known case"), "known_id"),
         (tr("Reviewer"), "reviewer"),

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.core import QgsMapRendererParallelJob, QgsMapSettings
+from qgis.core import QgsMapLayerStyle, QgsMapRendererParallelJob, QgsMapSettings, QgsRenderContext, QgsSimpleFillSymbolLayer, QgsVectorLayer
 from qgis.gui import QgsMapCanvas, QgsMapCanvasItem, QgsMapTool
 from qgis.PyQt.QtCore import QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen
 
 from ..runs import OpenRun
+
+
+def without_fills(layer: QgsVectorLayer) -> str:
+    """The layer's style with outlines only: a filled shape on bare ground passes for a roof."""
+    copy, style = layer.clone(), QgsMapLayerStyle()
+    for symbol in copy.renderer().symbols(QgsRenderContext()):
+        for part in symbol.symbolLayers():
+            if isinstance(part, QgsSimpleFillSymbolLayer):
+                part.setBrushStyle(Qt.BrushStyle.NoBrush)
+    style.readFromLayer(copy)
+    return style.xmlData()
 
 
 class Curtain(QgsMapCanvasItem):
@@ -58,6 +69,7 @@ class Compare(QgsMapTool):
     def _open(self, run: OpenRun, share: float) -> None:
         if not self.curtain:
             self.run, self.curtain = run, Curtain(self.canvas())
+            self.outlines = without_fills(run.layer)
             self.curtain.labels = [run.dates[0], run.dates[-1]]
             self.canvas().renderStarting.connect(self._render)
             self._render()
@@ -103,6 +115,7 @@ class Compare(QgsMapTool):
         for side, view in enumerate((run.views[0], run.views[-1])):
             settings = QgsMapSettings(self.canvas().mapSettings())
             settings.setLayers([run.layer, view])
+            settings.setLayerStyleOverrides({run.layer.id(): self.outlines})
             settings.setRotation(0)  # the canvas turns its items itself
             settings.setExtent(self.canvas().extent())
             job = QgsMapRendererParallelJob(settings)

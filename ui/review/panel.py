@@ -8,9 +8,10 @@ from typing import Any
 
 from qgis.core import Qgis, QgsGeometry
 from qgis.gui import QgsHighlight, QgsMapCanvas, QgsMapTool
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QLineEdit, QMenu, QMessageBox, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QMenu, QMessageBox, QPushButton, QWidget
 
 from ...core.job import GroundshiftError
 from ..i18n import tr
@@ -76,7 +77,7 @@ class ReviewPanel(QWidget):
             Chips(),
             ThresholdControls(runner),
         )
-        self.place, self.facts = plain_label(), plain_label()
+        self.place, self.facts = QLabel(), plain_label()
         self.note = QLineEdit(placeholderText=tr("Note (N); Enter saves it"))
         self.keys: dict[Any, Callable[[], object]] = {
             Qt.Key.Key_N: self.note.setFocus,
@@ -236,6 +237,12 @@ class ReviewPanel(QWidget):
         self.outliner.stop()
         self.compare.close()
         self._mark(None)
+
+    def shut_down(self) -> None:
+        """The canvas owns the tools, and outlives the plugin."""
+        self.canvas.removeEventFilter(self)
+        sip.delete(self.compare)
+        sip.delete(self.outliner)
 
     def _mark(self, shape: QgsGeometry | None) -> None:
         if self.highlight:
