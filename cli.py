@@ -424,10 +424,14 @@ def refine(
 
 @app.command("import")
 def import_model(
-    checkpoint: Annotated[Path, Argument(help="A checkpoint as BIT's or ChangeFormer's authors save it.")],
+    checkpoint: Annotated[
+        Path, Argument(help="A checkpoint as BIT's or ChangeFormer's authors save it.")
+    ],
     architecture: Annotated[str, Option(help="bit or changeformer.")],
     output: Output,
-    pixel_size: Annotated[float, Option(help="Metres, of the imagery that it was trained on.")] = 0.5,
+    pixel_size: Annotated[
+        float, Option(help="Metres, of the imagery that it was trained on.")
+    ] = 0.5,
 ) -> None:
     """Make a model folder from a published checkpoint."""
     from .core.training.train import check_new, save_model

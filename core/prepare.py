@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ..models.classical import soften
@@ -53,7 +52,7 @@ class Setting:
         """Each file of imagery, and the part of it that the run can touch."""
         grid = self.scene.grid
         reach = int(np.ceil(2 * REACH * max(max(self.pixel_sizes) / grid.pixel_size, 1)))
-        ground = grid.outline(grid.box.grown(reach))
+        ground = grid.outline(self.scene.context.grown(reach))
         rasters = [raster for date in self.scene.dates for raster in date.source.used]
         return [(r, pixels_under(r.georef, ground, grid.crs)) for r in rasters]
 
@@ -114,7 +113,7 @@ def open_setting(job: Job, progress: Progress) -> Setting:
     grid = overlap.grid(asked or own or native)
     dates = [Date(s, user_mask(s.image.mask, grid.crs) if s.image.mask else None) for s in sources]
     return Setting(
-        Scene(grid, dates, bands, overlap.shape, overlap.chosen), model, overlap.pixel_sizes
+        Scene(grid, dates, bands, overlap.shape, overlap.chosen, overlap.surroundings(grid)), model, overlap.pixel_sizes
     )
 
 
@@ -140,6 +139,7 @@ def make_readable(setting: Setting, scratch: Path, progress: Progress) -> None:
 
 def align(setting: Setting, job: Job, progress: Progress) -> None:
     scene = setting.scene
+    forgiven = setting.model.card.tolerance / scene.grid.unit
     for index, date in enumerate(scene.dates[:-1]):
         if job.tie_points and index == 0:
             setting.registrations[index] = from_tie_points(scene, date, job.tie_points)
@@ -158,6 +158,10 @@ def align(setting: Setting, job: Job, progress: Progress) -> None:
                 "left where it lies. If the dates look shifted, give tie points from QGIS's "
                 "Georeferencer."
             )
+        # Left in place, each outline sits on its building in the analyst's own layer, whichever
+        # date has it, and so the order of the dates cannot move it.
+        if result.shift and len(scene.dates) == 2 and result.is_within(forgiven):
+            date.shift = result.shift = None
         setting.registrations[index] = result
 
 
@@ -168,11 +172,10 @@ def take_sample(scene: Scene, boxes: list[Box], soft: bool) -> Sample:
         chosen = np.arange(box.size)
         if share < 1:
             chosen = np.random.default_rng(box).integers(box.size, size=int(box.size * share) + 1)
-        if (outside := scene.outside(box)) is not None:
-            chosen = chosen[~outside.ravel()[chosen]]
         reads = [date.read(scene.grid, box) for date in scene.dates]
         if soft:
-            reads = [(soften(p), cv2.dilate(u, np.ones((5, 5), np.uint8))) for p, u in reads]
+            seen = [unseen == 0 for _, unseen in reads]
+            reads = [(soften(p, s), u) for (p, u), s in zip(reads, seen, strict=True)]
         return [(p.reshape(box.size, -1)[chosen], u.ravel()[chosen] == 0) for p, u in reads]
 
     with ThreadPoolExecutor(4) as pool:
@@ -187,7 +190,7 @@ def sample_scene(scene: Scene, soft: bool = False) -> Sample:
         side = 512 if most > 16 * SAMPLE_PATCHES else 192
         sample = take_sample(scene, scene.patches(scene.grid, side, most), soft)
         compared = (np.sum(sample.seen, axis=0) >= 2).sum()
-        if compared >= 2000 or most * side**2 >= area:
+        if compared >= 2000 or most * side**2 >= 2 * area:
             break
     if compared:
         return sample

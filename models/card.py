@@ -9,7 +9,7 @@ CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 FORMAT = 1
 
-# photo: 8-bit colours are kept as they are. standard: every band gets one level and spread.
+# photo: each band spans one range. standard: each band has one level and spread.
 Normalisation = Literal["photo", "standard"]
 
 
@@ -32,6 +32,7 @@ class Card:
     min_area: float | None = None  # m², the default for polygons
     tile: int = 1024  # pixels judged in one pass, and the context added on each side of them
     halo: int = 64
+    tolerance: float = 0.0  # metres between the dates that it was trained to forgive
     training_data: list[dict[str, Any]] = field(default_factory=list)
     scores: list[dict[str, Any]] = field(default_factory=list)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # the models that it grew from

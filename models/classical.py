@@ -23,9 +23,16 @@ STEEPNESS = 5.0
 ROUNDS = 30
 
 
-def soften(image: Array) -> Array:
+def soften(image: Array, seen: Array) -> Array:
     """Two dates never sample quite the same spot, so single pixels always disagree a little."""
-    return cv2.GaussianBlur(image, (5, 5), 0.9).reshape(image.shape)
+
+    def blur(values: Array) -> Array:
+        return np.atleast_3d(cv2.GaussianBlur(values, (5, 5), 0.9))
+
+    if seen.all():
+        return blur(image.astype(np.float32, copy=False))
+    weights = seen.astype(np.float32)
+    return blur(image * weights[..., None]) / np.maximum(blur(weights), 1e-6)
 
 
 def otsu(values: Array) -> float:

@@ -10,22 +10,45 @@ from .card import Card, ModelError
 from .networks import create_network
 from .networks.base import ARCHITECTURES, Network
 
-TERMS = {"name": "Imported checkpoint", "credit": "Its authors", "terms": "Assume research and non-commercial use only", "open": False}
+TERMS = {
+    "name": "Imported checkpoint",
+    "credit": "Its authors",
+    "terms": "Assume research and non-commercial use only",
+    "open": False,
+}
 # Beside the weights, those checkpoints hold their best score as a NumPy number.
 SCALAR = np.float64(0).__reduce__()[0]
-NUMPY_NUMBERS = [SCALAR, (SCALAR, "numpy.core.multiarray.scalar"), np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType]
+NUMPY_NUMBERS = [
+    SCALAR,
+    (SCALAR, "numpy.core.multiarray.scalar"),
+    np.dtype,
+    np.dtypes.Float64DType,
+    np.dtypes.Float32DType,
+]
 
 
-def import_checkpoint(path: Path, architecture: str, name: str, pixel_size: float) -> tuple[Network, Card]:
+def import_checkpoint(
+    path: Path, architecture: str, name: str, pixel_size: float
+) -> tuple[Network, Card]:
     """The file is read with `weights_only`, so it cannot run code."""
     try:
         with torch.serialization.safe_globals(NUMPY_NUMBERS):  # type: ignore[arg-type]
             content = torch.load(path, "cpu", weights_only=True)
-        weights = {key.removeprefix("module."): value for key, value in content["model_G_state_dict"].items()}
+        weights = {
+            key.removeprefix("module."): value
+            for key, value in content["model_G_state_dict"].items()
+        }
         options, own = ARCHITECTURES[architecture].from_authors(weights)
         network = create_network(architecture, 3, **options)
         network.load_state_dict(own)
-    except (pickle.UnpicklingError, RuntimeError, KeyError, TypeError, EOFError, NotImplementedError) as error:
+    except (
+        pickle.UnpicklingError,
+        RuntimeError,
+        KeyError,
+        TypeError,
+        EOFError,
+        NotImplementedError,
+    ) as error:
         raise ModelError(
             f"{path} is not a checkpoint of {architecture} as its authors save them. "
             "Only those of bit and changeformer can be imported."

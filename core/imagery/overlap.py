@@ -17,6 +17,7 @@ from .source import Source
 MAX_SIDE_PIXELS = 2_000_000
 MAX_SIDE_KM = 2_000
 SCALE_TOLERANCE = 0.003
+LEAST_CONTEXT = 1024  # pixels a side: one plot alone says nothing of an image's colours or shift
 
 
 @dataclass
@@ -26,14 +27,15 @@ class Overlap:
     shape: shapely.Geometry
     chosen: bool  # the user drew it, so ground outside it is not analysed
     pixel_sizes: list[float]  # metres, for each date
-    reference: Georef
+    georefs: list[Georef]
 
     def grid(self, pixel_size: float) -> Grid:
         step = pixel_size / self.unit
         west, south, east, north = self.shape.bounds
         x, y = west, north
-        a, b, c, d, e, f = self.reference.transform[:6]
-        if self.reference.crs == self.crs and self.reference.is_affine and b == d == 0:
+        later = self.georefs[-1]
+        a, b, c, d, e, f = later.transform[:6]
+        if later.crs == self.crs and later.is_affine and b == d == 0:
             # Share the later image's pixel corners, so that it is not resampled for nothing.
             x, y = c, f
             step = a if math.isclose(a, step, rel_tol=0.01) and math.isclose(a, -e) else step
@@ -46,6 +48,17 @@ class Overlap:
                 f"{MAX_SIDE_PIXELS:,} a side. Choose a smaller area or a larger pixel size."
             )
         return Grid(self.crs, left, top, step, width, height, self.unit)
+
+    def surroundings(self, grid: Grid) -> Box:
+        """The grid's box, grown around a chosen area as far as the images go."""
+        box = grid.box
+        if self.chosen:
+            box = box.grown(max((LEAST_CONTEXT - max(box.shape)) // 64 * 32, 128))
+            for georef in self.georefs:
+                under = pixels_under(georef, grid.outline(box), self.crs)
+                box = box.clipped(grid.around(footprint(georef, under, self.crs)))
+        # Whole strides of the network on each side, and never less than the grid.
+        return Box(*(min(-(-edge // 32) * 32, 0) for edge in box[:2]), *map(max, box[2:], grid.box[2:]))
 
 
 def lattice(west: float, south: float, east: float, north: float) -> tuple[np.ndarray, np.ndarray]:
@@ -151,4 +164,4 @@ def find_overlap(sources: list[Source], aoi: str | None, pixel_size: float | Non
                 "that each has the right coordinate system."
             )
         sizes.append(float(f"{math.sqrt(ground.area / box.size) * unit:.6g}"))
-    return Overlap(crs, unit, shape, bool(aoi), sizes, later)
+    return Overlap(crs, unit, shape, bool(aoi), sizes, georefs)

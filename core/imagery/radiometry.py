@@ -8,12 +8,12 @@ import numpy as np
 from ...models.card import Normalisation
 from ..arrays import Array
 
-# Where a photo's dark and bright ground (2nd and 98th percentile) usually lie.
-PHOTO_RANGE = (30.0, 195.0)
+PHOTO_RANGE = (30.0, 200.0)  # for each band's 1st and 99th percentile
 STANDARD_LEVEL, STANDARD_SPREAD = 100.0, 24.0
-# Between real dates of 8-bit photos gains differ this much, and networks are trained for it.
-TOLERATED_GAIN, TOLERATED_LEVEL = 1.3, 25.0
+# Photos that agree less than this, pixel by pixel, have no telling unchanged ground to match on.
+MIN_CORRELATION = 0.7
 MIN_PIXELS = 16
+Line = tuple[Array, Array]  # a gain and an offset for each band
 
 
 @dataclass
@@ -29,8 +29,6 @@ class Stretch:
         if pixels.dtype != np.uint8:
             scaled = self.floats(pixels)
             return np.rint(np.clip(scaled, 0, 255, out=scaled), out=scaled).astype(np.uint8)
-        if set(self.gains) == {1} and not any(self.offsets):
-            return pixels
         table = self.bytes(np.arange(256, dtype=np.float32)[:, None])
         return cv2.LUT(pixels, table[None]).reshape(pixels.shape)
 
@@ -42,7 +40,7 @@ def level_and_spread(pixels: Array) -> tuple[Array, Array]:
     return middle, np.maximum((high - low) / 2.56, np.where(high > low, 0, pixels.std(0)) + 1e-9)
 
 
-def match(pixels: Array, reference: Array) -> tuple[Array, Array]:
+def match(pixels: Array, reference: Array) -> Line:
     """Gains and offsets that make `pixels` look like `reference` where the ground is the same.
 
     The half of the pixels that agree best is taken as unchanged, and the lines are refitted to
@@ -61,60 +59,50 @@ def match(pixels: Array, reference: Array) -> tuple[Array, Array]:
     return gains, goal + offset * goal_spread - gains * level
 
 
-def as_photo(pixels: Array) -> tuple[Array, Array]:
-    """One line for all bands, so that colours keep their balance."""
-    low, high = np.percentile(pixels, [2, 98])
-    gain = (PHOTO_RANGE[1] - PHOTO_RANGE[0]) / (high - low if high > low else pixels.std() or 1)
-    bands = pixels.shape[1]
-    return np.full(bands, gain), np.full(bands, PHOTO_RANGE[0] - gain * low)
+def as_photo(pixels: Array) -> Line:
+    low, high = np.percentile(pixels, [1, 99], axis=0)
+    span = np.where(high > low, high - low, pixels.std(0) + 1e-9)
+    gains = (PHOTO_RANGE[1] - PHOTO_RANGE[0]) / span
+    return gains, PHOTO_RANGE[0] - gains * low
 
 
-def as_standard(pixels: Array) -> tuple[Array, Array]:
+def as_standard(pixels: Array) -> Line:
     level, spread = level_and_spread(pixels)
     gains = STANDARD_SPREAD / spread
     return gains, STANDARD_LEVEL - gains * level
 
 
+def agree(a: Array, b: Array) -> bool:
+    x, y = (np.clip(pixels, 0, 255).mean(1) for pixels in (a, b))
+    return bool(np.cov(x, y)[0, 1] > MIN_CORRELATION * x.std() * y.std())
+
+
 def fit_stretches(
     samples: list[Array], seen: list[Array], normalisation: Normalisation
 ) -> list[Stretch]:
-    """One stretch per date, from (pixels, bands) of the same places and where each was seen."""
-    is_photo = [normalisation == "photo" and sample.dtype == np.uint8 for sample in samples]
-    own = [
-        sample[mask if mask.any() else slice(None)].astype(np.float32)
-        for sample, mask in zip(samples, seen, strict=True)
-    ]
-    # The reference is chosen by its looks, not by its place in time, so that swapping the dates
-    # changes nothing: a well-seen photo first, then the clearest, which haze has flattened least.
-    most_seen = max(mask.sum() for mask in seen)
-    merits = []
-    for pixels, mask, photo in zip(own, seen, is_photo, strict=True):
-        level, spread = level_and_spread(pixels)
-        clarity = spread.mean() / (1 if photo else abs(level.mean()) + 1e-9)
-        merits.append((mask.sum() > 0.7 * most_seen, photo, clarity))
-    best = max(range(len(samples)), key=merits.__getitem__)
-    bands = samples[0].shape[1]
-    unchanged = np.ones(bands), np.zeros(bands)
-    fit_alone = as_photo if normalisation == "photo" else as_standard
-    line = fit_alone(own[best])
-    if is_photo[best] and line[0][0] < 3:  # unless it is too dim to be a finished photo
-        line = unchanged
-    reference = samples[best] * line[0] + line[1]
+    """One stretch per date, from (pixels, bands) of the same places and where each was seen.
 
+    Each band of each date is first stretched alone, which takes out bit depth, offsets, haze and
+    colour casts. The dates are then matched to one of them on the ground that did not change.
+    """
+    is_photo = normalisation == "photo"
+    own = [mask if mask.any() else ~mask for mask in seen]
+    fit_alone = as_photo if is_photo else as_standard
+    lines = [fit_alone(sample[mask]) for sample, mask in zip(samples, own, strict=True)]
+    scaled = [np.float32(sample * g + o) for sample, (g, o) in zip(samples, lines, strict=True)]
+    # The reference is a well-seen date, chosen by its looks and not by its place in time, so that
+    # swapping the dates changes nothing. Matching to the flattest clips no other.
+    faults = [
+        (mask.sum() < 0.7 * max(map(np.sum, own)), np.clip(pixels[mask], 0, 255).std())
+        for pixels, mask in zip(scaled, own, strict=True)
+    ]
+    best = faults.index(min(faults))
     stretches = []
-    for index, sample in enumerate(samples):
+    for index, (gains, offsets) in enumerate(lines):
         shared = seen[index] & seen[best]
-        if index == best:
-            gains, offsets = line
-        elif shared.sum() < MIN_PIXELS:
-            gains, offsets = fit_alone(own[index])
-        else:
-            gains, offsets = match(sample[shared].astype(np.float32), reference[shared])
-            moved = np.abs((gains - 1) * np.median(own[index], 0) + offsets).max()
-            slight = (
-                np.abs(np.log(gains)).max() < np.log(TOLERATED_GAIN) and moved < TOLERATED_LEVEL
-            )
-            if is_photo[index] and line is unchanged and slight:
-                gains, offsets = unchanged
+        pair = scaled[index][shared], scaled[best][shared]
+        if index != best and shared.sum() >= MIN_PIXELS and (not is_photo or agree(*pair)):
+            more, moved = match(*pair)
+            gains, offsets = gains * more, offsets * more + moved
         stretches.append(Stretch(gains.tolist(), offsets.tolist()))
     return stretches

@@ -38,6 +38,11 @@ class Registration:
     residuals: Array
     trusted: Array
 
+    def is_within(self, distance: float) -> bool:
+        """On most of the scene, and not far past it anywhere."""
+        lengths = np.linalg.norm(self.measured[self.trusted], axis=1)
+        return bool(np.median(lengths) < distance and lengths.max() < 2 * distance)
+
     @classmethod
     def failed(cls) -> "Registration":
         none = np.zeros((0, 2))
@@ -61,9 +66,9 @@ def fit_field(grid: Grid, positions: Array, measured: Array, noise: float) -> Re
 def register(scene: Scene, date: Date, reference: Date, native_size: float) -> Registration:
     """Matches patches all over the scene, and sets the date's shift if they agree."""
     grid = scene.grid.coarser(max(native_size / scene.grid.pixel_size, 1))
-    side = int(np.clip(min(grid.box.shape) // 64 * 32, 96, PATCH))
+    side = int(np.clip(min(scene.context.shape) * scene.grid.step / grid.step // 64 * 32, 96, PATCH))
     boxes = scene.patches(grid, side, PATCHES, overlap=0.34)
-    if min(boxes[0].shape) < MIN_SIDE:
+    if not boxes or min(boxes[0].shape) < MIN_SIDE:
         return Registration.failed()
 
     def edges(of: Date, box: Box) -> Array | None:

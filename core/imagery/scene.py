@@ -10,6 +10,7 @@ import shapely
 from ..arrays import Array
 from .box import Box
 from .grid import Grid
+from .overlap import LEAST_CONTEXT
 from .quality import quality_clouds
 from .radiometry import Stretch
 from .raster import Raster
@@ -80,6 +81,7 @@ class Scene:
     bands: list[str]
     shape: shapely.Geometry  # the ground to analyse
     chosen: bool  # pixels outside that shape are left out, even where both dates have data
+    context: Box  # the grid, and around a chosen area, imagery that helps to judge it
 
     def outside(self, box: Box) -> Array | None:
         if not self.chosen or self.shape.contains(self.grid.outline(box)):
@@ -87,20 +89,23 @@ class Scene:
         return ~self.grid.covered(self.shape, box)
 
     def patches(self, grid: Grid, side: int, most: int, overlap: float = 0) -> list[Box]:
-        """Up to about `most` squares spread over the ground; all of it, if it is small."""
-        rows, columns = (min(side, length) for length in grid.box.shape)
-        spacing = max(side * (1 - overlap), np.sqrt(self.shape.area / most) / grid.step)
+        """Up to about `most` squares of `grid`, spread over the ground; all of it if it is small."""
+        area = Box(*(int(edge * self.grid.step / grid.step) for edge in self.context))
+        rows, columns = (min(side, max(length, 1)) for length in area.shape)
+        is_small = self.shape.area / self.grid.step**2 < (LEAST_CONTEXT / 2) ** 2
+        ground = self.grid.outline(self.context) if is_small and self.context.size < 2048**2 else self.shape
+        shapely.prepare(ground)
+        spacing = max(side * (1 - overlap), np.sqrt(ground.area / most) / grid.step)
         # A long thin area needs a finer net than its size suggests, or the net misses it.
         while True:
             tops, lefts = (
-                np.linspace(0, length - size, max(int(np.ceil((length - size) / spacing)), 0) + 1)
-                for length, size in ((grid.height, rows), (grid.width, columns))
+                np.linspace(start, end - size, max(int(np.ceil((end - start - size) / spacing)), 0) + 1)
+                for start, end, size in ((area.top, area.bottom, rows), (area.left, area.right, columns))
             )
             top, left = (corner.ravel().astype(int) for corner in np.meshgrid(tops, lefts))
             west, north = grid.to_map(left, top)
             east, south = grid.to_map(left + columns, top + rows)
-            shapely.prepare(self.shape)
-            hits = shapely.intersects(self.shape, shapely.box(west, south, east, north))
+            hits = shapely.intersects(ground, shapely.box(west, south, east, north))
             if hits.sum() >= most / 4 or spacing <= side:
                 break
             spacing = max(spacing / 2, side)

@@ -52,13 +52,11 @@ def analyse(work: Work, box: Box) -> Array:
     outside = scene.outside(box)
     if outside is not None and outside.all():
         return layers
-    outer = box.grown(detector.halo).clipped(scene.grid.box)
+    outer = box.grown(detector.halo).clipped(scene.context)
     inner = box.within(outer)
     raw, unseen = zip(*(date.read(scene.grid, outer) for date in scene.dates), strict=True)
     seen = [reasons == Unseen.SEEN.value for reasons in unseen]
-    images = [
-        detector.scaled(date.stretch, pixels) for date, pixels in zip(scene.dates, raw, strict=True)
-    ]
+    images = list(map(detector.scaled, (date.stretch for date in scene.dates), raw, seen))
     waiting = np.zeros(outer.shape, bool)
     waiting[inner] = True if outside is None else ~outside
     is_series = len(layers) > TIMELINE

@@ -22,7 +22,7 @@ SCREEN_CELL = 128
 class Detector(Protocol):
     halo: int  # pixels of context that it needs around those it judges
 
-    def scaled(self, stretch: Stretch, pixels: Array) -> Array:
+    def scaled(self, stretch: Stretch, pixels: Array, seen: Array) -> Array:
         """A date's pixels as `compare` takes them."""
 
     def compare(self, images: list[Array], dates: list[int], wanted: Array) -> Scores:
@@ -34,11 +34,10 @@ class Statistical:
     fits: dict[tuple[int, int], Classical]  # by the pair of dates
     halo: int = 2
 
-    def scaled(self, stretch: Stretch, pixels: Array) -> Array:
-        return stretch.floats(pixels)
+    def scaled(self, stretch: Stretch, pixels: Array, seen: Array) -> Array:
+        return stretch.floats(soften(pixels, seen))
 
     def compare(self, images: list[Array], dates: list[int], wanted: Array) -> Scores:
-        images = [soften(image) for image in images]
         pairs = [
             self.fits[dates[0], date].compare(images[0], image)
             for date, image in zip(dates[1:], images[1:], strict=True)
@@ -75,7 +74,7 @@ class Tiled:
     halo: int
     quality: Quality
 
-    def scaled(self, stretch: Stretch, pixels: Array) -> Array:
+    def scaled(self, stretch: Stretch, pixels: Array, seen: Array) -> Array:
         return stretch.bytes(pixels)
 
     def compare(self, images: list[Array], dates: list[int], wanted: Array) -> Scores:

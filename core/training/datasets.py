@@ -88,10 +88,8 @@ def read_dates(paths: list[Path], card: Card) -> list[Array]:
         source.close()
     if len({image.shape for image in images}) > 1:
         raise GroundshiftError(f"{paths[0]} and its other date differ in size.")
-    if card.normalisation == "photo" and all(image.dtype == np.uint8 for image in images):
-        return images
-    images = [np.nan_to_num(image.astype(np.float32)) for image in images]
-    samples = [image[::3, ::3].reshape(-1, image.shape[2]) for image in images]
+    images = [np.nan_to_num(image) for image in images]
+    samples = [image[::5, ::5].reshape(-1, image.shape[2]) for image in images]
     stretches = fit_stretches(samples, [s.any(1) for s in samples], card.normalisation)
     return [stretch.bytes(image) for stretch, image in zip(stretches, images, strict=True)]
 

@@ -23,6 +23,7 @@ from ..results import rasters
 from ..results.record import reopen_scene
 from ..results.run import Run
 from ..results.store import Row, open_store
+from ..results.views import colour_bands
 from .datasets import matched_files, read_label
 from .metrics import Tally
 
@@ -56,7 +57,7 @@ def read_result(run: Run, georef: Georef) -> tuple[Array, Array, list[Row]]:
 def picture(run: Run, name: str, found: Array, truth: Array) -> Array:
     """Both dates, then hits in white, false alarms in orange and misses in blue."""
     scene = reopen_scene(run)
-    order = [scene.bands.index(b) if b in scene.bands else 0 for b in ("red", "green", "blue")]
+    order = colour_bands(scene)
     panels = [
         d.stretch.bytes(d.read(scene.grid, scene.grid.box)[0])[..., order] for d in scene.dates
     ]

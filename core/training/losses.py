@@ -51,12 +51,20 @@ def training_loss(logits: Logits, change: Tensor, buildings: Tensor, weights: Lo
     labels = change.clamp(min=0)[:, None]
     emphasis = known
     if weights.change != 1 or weights.small_objects:
-        emphasis = known * (1 + (weights.change - 1) * labels + weights.small_objects * smallness(labels))
+        emphasis = known * (
+            1 + (weights.change - 1) * labels + weights.small_objects * smallness(labels)
+        )
     if heads.shape[1] > 1:
         # Each head sees its own draw of the batch, so that heads disagree where data is thin.
-        emphasis = emphasis * torch.empty(*heads.shape[:2], 1, 1, device=heads.device).uniform_(0, 2)
+        emphasis = emphasis * torch.empty(*heads.shape[:2], 1, 1, device=heads.device).uniform_(
+            0, 2
+        )
     loss = weights.cross_entropy * cross_entropy(heads, labels, emphasis)
-    for weight, term in ((weights.dice, dice), (weights.focal, focal), (weights.boundary, boundary)):
+    for weight, term in (
+        (weights.dice, dice),
+        (weights.focal, focal),
+        (weights.boundary, boundary),
+    ):
         if weight:
             loss = loss + weight * term(heads.mean(1, keepdim=True), labels, known)
     for sketch in logits.sketches:

@@ -45,7 +45,7 @@ def save_model(network: Network, card: Card, output: Path) -> Model:
 
 def descendant(card: Card, parent: Model, how: str) -> Card:
     """Weights carry their parent's data with them, and so its terms."""
-    step = {"id": parent.card.id, "sha256": parent.checksum, "how": how}
+    step = {"id": parent.card.id, "checksum": f"sha256:{parent.checksum}", "how": how}
     names = [data["name"] for data in card.training_data]
     inherited = [data for data in parent.card.training_data if data["name"] not in names]
     lineage = [*parent.card.lineage, step]

@@ -34,13 +34,19 @@ class Layer(nn.Module):
     def __init__(self, head_width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(WIDTH)
-        self.q, self.k, self.v = (nn.Linear(WIDTH, HEADS * head_width, bias=False) for _ in range(3))
+        self.q, self.k, self.v = (
+            nn.Linear(WIDTH, HEADS * head_width, bias=False) for _ in range(3)
+        )
         self.out = nn.Linear(HEADS * head_width, WIDTH)
-        self.feed = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 64), nn.GELU(), nn.Linear(64, WIDTH))
+        self.feed = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 64), nn.GELU(), nn.Linear(64, WIDTH)
+        )
 
     def forward(self, sequence: Tensor, memory: Tensor) -> Tensor:
         memory = self.norm(memory)
-        found = attend(self.q(self.norm(sequence)), self.k(memory), self.v(memory), HEADS, WIDTH**-0.5)
+        found = attend(
+            self.q(self.norm(sequence)), self.k(memory), self.v(memory), HEADS, WIDTH**-0.5
+        )
         sequence = sequence + self.out(found)
         return sequence + self.feed(sequence)
 
@@ -49,9 +55,18 @@ class Layer(nn.Module):
 class Bit(Network):
     """`head_width` is 64 in the variant dd8, and 8 in dedim8."""
 
-    def __init__(self, bands: int, head_width: int = 8, depth: int = 8, fusion: str = "difference", pretrained: bool = False) -> None:
+    def __init__(
+        self,
+        bands: int,
+        head_width: int = 8,
+        depth: int = 8,
+        fusion: str = "difference",
+        pretrained: bool = False,
+    ) -> None:
         super().__init__()
-        self.encoder: Any = timm.create_model("resnet18.tv_in1k", pretrained, in_chans=bands, features_only=True, out_indices=(3,))
+        self.encoder: Any = timm.create_model(
+            "resnet18.tv_in1k", pretrained, in_chans=bands, features_only=True, out_indices=(3,)
+        )
         third = self.encoder.layer3[0]
         third.conv1.stride = third.downsample[0].stride = (1, 1)
         self.conv_pred = nn.Conv2d(256, WIDTH, 3, padding=1)
@@ -60,7 +75,9 @@ class Bit(Network):
         self.mixer = Layer(64)
         self.decoder = nn.ModuleList(Layer(head_width) for _ in range(depth))
         self.fusion = make_fusion(fusion, [WIDTH])
-        self.classifier = nn.Sequential(unit(self.fusion.channels[0], WIDTH), nn.Conv2d(WIDTH, 2, 3, padding=1))
+        self.classifier = nn.Sequential(
+            unit(self.fusion.channels[0], WIDTH), nn.Conv2d(WIDTH, 2, 3, padding=1)
+        )
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
         (features,) = self.encoder(centred(torch.cat([before, after])))
@@ -76,7 +93,9 @@ class Bit(Network):
                 pixels = layer(pixels, memory)
             decoded.append([as_map(pixels, date)])
         (fused,) = self.fusion(*decoded)
-        return Logits(margin(self.classifier(F.interpolate(fused, scale_factor=4.0, mode="bilinear"))))
+        return Logits(
+            margin(self.classifier(F.interpolate(fused, scale_factor=4.0, mode="bilinear")))
+        )
 
     @classmethod
     def from_authors(cls, weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -87,7 +106,10 @@ class Bit(Network):
             for pattern, replacement in RENAMED:
                 name = re.sub(pattern, replacement, name)
             if ".qkv." in name:
-                own |= {name.replace("qkv", part): t for part, t in zip("qkv", tensor.chunk(3), strict=True)}
+                own |= {
+                    name.replace("qkv", part): t
+                    for part, t in zip("qkv", tensor.chunk(3), strict=True)
+                }
             else:
                 own[name] = tensor
         return {"head_width": len(own["decoder.0.q.weight"]) // HEADS}, own

@@ -39,7 +39,14 @@ def margin(two_classes: Tensor) -> Tensor:
     return two_classes[:, 1:] - two_classes[:, :1]
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, scale: float | None = None, dropout: float = 0.0) -> Tensor:
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    heads: int,
+    scale: float | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
     """Attention over (batch, tokens, channels); heads take consecutive slices of the channels."""
     q, k, v = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in (query, key, value))
     mixed = F.scaled_dot_product_attention(q, k, v, dropout_p=dropout, scale=scale)

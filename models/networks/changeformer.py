@@ -83,9 +83,18 @@ class Tail(nn.Module):
         super().__init__()
         self.merge = nn.Sequential(nn.Conv2d(4 * width, width, 1), nn.BatchNorm2d(width))
         if light:
-            layers = [light_unit(width, width), light_unit(width, width), nn.Conv2d(width, 2 * 16, 1), nn.PixelShuffle(4)]
+            layers = [
+                light_unit(width, width),
+                light_unit(width, width),
+                nn.Conv2d(width, 2 * 16, 1),
+                nn.PixelShuffle(4),
+            ]
         else:
-            layers = [m for _ in range(2) for m in (nn.ConvTranspose2d(width, width, 4, 2, 1), Residual(width))]
+            layers = [
+                m
+                for _ in range(2)
+                for m in (nn.ConvTranspose2d(width, width, 4, 2, 1), Residual(width))
+            ]
             layers.append(nn.Conv2d(width, 2, 3, padding=1))
         self.enlarge = nn.Sequential(*layers)
 
@@ -118,12 +127,20 @@ class ChangeFormer(Network):
         skips = iter(torch.linspace(0, dropout, sum(depths)).tolist())
         self.stages = nn.ModuleList()
         for n, (inputs, width) in enumerate(zip((bands, *widths), widths, strict=False)):
-            blocks = [Block(width, heads[n], REDUCTIONS[n], dropout, next(skips)) for _ in range(depths[n])]
+            blocks = [
+                Block(width, heads[n], REDUCTIONS[n], dropout, next(skips))
+                for _ in range(depths[n])
+            ]
             self.stages.append(Stage(inputs, width, 2 if n else 4, blocks))
         self.widen = nn.ModuleList(nn.Linear(width, decoder) for width in widths)
         self.fusion = make_fusion(fusion, [decoder] * 4)
-        self.compare = nn.ModuleList(nn.Sequential(*pair_of_convolutions(n, decoder), nn.ReLU()) for n in self.fusion.channels)
-        self.sketch = nn.ModuleList(nn.Sequential(*pair_of_convolutions(decoder, 2)) for _ in widths)
+        self.compare = nn.ModuleList(
+            nn.Sequential(*pair_of_convolutions(n, decoder), nn.ReLU())
+            for n in self.fusion.channels
+        )
+        self.sketch = nn.ModuleList(
+            nn.Sequential(*pair_of_convolutions(decoder, 2)) for _ in widths
+        )
         self.tail = Tail(decoder, light_decoder)
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
@@ -135,7 +152,9 @@ class ChangeFormer(Network):
         maps = [compare(features) for compare, features in zip(self.compare, fused, strict=True)]
         for level in (2, 1, 0):
             maps[level] = maps[level] + resized(maps[level + 1], maps[level])
-        sketches = tuple(margin(head(m)) for head, m in zip(self.sketch, maps, strict=True) if self.training)
+        sketches = tuple(
+            margin(head(m)) for head, m in zip(self.sketch, maps, strict=True) if self.training
+        )
         return Logits(self.tail(maps), sketches=sketches)
 
     @classmethod

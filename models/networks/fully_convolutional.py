@@ -27,20 +27,33 @@ class FullyConvolutional(Network):
 
     default_fusion: str | None = None
 
-    def __init__(self, bands: int, fusion: str | None = None, dropout: float = 0.2, pretrained: bool = False) -> None:
+    def __init__(
+        self, bands: int, fusion: str | None = None, dropout: float = 0.2, pretrained: bool = False
+    ) -> None:
         super().__init__()
         widths = [level[-1] for level in ENCODER]
         fusion = fusion or self.default_fusion
         self.fusion = make_fusion(fusion, widths) if fusion else None
         inputs = [bands if fusion else 2 * bands, *widths[:-1]]
         skips = self.fusion.channels if self.fusion else widths
-        self.down = nn.ModuleList(units(i, level, dropout) for i, level in zip(inputs, ENCODER, strict=True))
-        self.enlarge = nn.ModuleList(nn.ConvTranspose2d(w, w, 3, 2, 1, output_padding=1) for w in widths)
-        self.up = nn.ModuleList(units(w + skip, level, dropout) for w, skip, level in zip(widths, skips, DECODER, strict=True))
+        self.down = nn.ModuleList(
+            units(i, level, dropout) for i, level in zip(inputs, ENCODER, strict=True)
+        )
+        self.enlarge = nn.ModuleList(
+            nn.ConvTranspose2d(w, w, 3, 2, 1, output_padding=1) for w in widths
+        )
+        self.up = nn.ModuleList(
+            units(w + skip, level, dropout)
+            for w, skip, level in zip(widths, skips, DECODER, strict=True)
+        )
         self.classifier = nn.Conv2d(widths[0], 2, 3, padding=1)
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
-        both = torch.cat([before, after]) if self.fusion else torch.cat([before.expand_as(after), after], 1)
+        both = (
+            torch.cat([before, after])
+            if self.fusion
+            else torch.cat([before.expand_as(after), after], 1)
+        )
         features, skips = centred(both), []
         for level in self.down:
             skips.append(level(features))

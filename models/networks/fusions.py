@@ -70,7 +70,9 @@ class CrossAttention(Fusion):
         fused = []
         for a, b, key, gate in zip(before, after, self.keys, self.gates, strict=True):
             ka, kb = key(a), key(b)
-            unmatched = (a - self._best_match(ka, kb, b)).abs() + (b - self._best_match(kb, ka, a)).abs()
+            unmatched = (a - self._best_match(ka, kb, b)).abs() + (
+                b - self._best_match(kb, ka, a)
+            ).abs()
             new_edges = gate((edge_strength(a) - edge_strength(b)).abs()).sigmoid()
             fused.append(unmatched * (0.5 + new_edges))
         return fused
@@ -85,7 +87,9 @@ class Hierarchical(Fusion):
             raise ValueError("the hierarchical fusion needs a network with four scales")
         self.channels = [*channels[:3], PROJECTION]
         # Local, not global, pooling: the result must not depend on where a tile's border falls.
-        self.attention = nn.Sequential(nn.AvgPool2d(5, 1, 2), nn.Conv2d(channels[0], channels[0], 1))
+        self.attention = nn.Sequential(
+            nn.AvgPool2d(5, 1, 2), nn.Conv2d(channels[0], channels[0], 1)
+        )
         self.mask = nn.Conv2d(channels[2], 1, 1)
         self.edges = nn.Conv2d(1, 1, 3, padding=1)
         self.projection = nn.Conv2d(channels[3], PROJECTION, 1)
@@ -100,10 +104,15 @@ class Hierarchical(Fusion):
             third,
             cosine(self.projection(before[3]), self.projection(after[3])),
         ]
-        return [2 * gate * result for gate, result in zip(self.gates.sigmoid(), results, strict=True)]
+        return [
+            2 * gate * result for gate, result in zip(self.gates.sigmoid(), results, strict=True)
+        ]
 
 
-LEARNED: dict[str, Callable[[list[int]], Fusion]] = {"cross-attention": CrossAttention, "hierarchical": Hierarchical}
+LEARNED: dict[str, Callable[[list[int]], Fusion]] = {
+    "cross-attention": CrossAttention,
+    "hierarchical": Hierarchical,
+}
 FUSIONS = [*PLAIN, *LEARNED]
 
 

@@ -25,7 +25,9 @@ class Gate(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.alpha, self.gamma, self.beta = (nn.Parameter(torch.full((width, 1, 1), start)) for start in (1.0, 0.0, 0.0))
+        self.alpha, self.gamma, self.beta = (
+            nn.Parameter(torch.full((width, 1, 1), start)) for start in (1.0, 0.0, 0.0)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         energy = (features.square().sum((2, 3), keepdim=True) + 1e-5).sqrt() * self.alpha
@@ -44,7 +46,10 @@ class DifferentialAttention(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         query, key, value, local = F.gelu(self.split(features)).chunk(4, 1)
         q, k = (tokens(part).unflatten(2, (HEADS, 2, -1)) for part in (query, key))
-        first, second = (attend(q[:, :, :, n].flatten(2), k[:, :, :, n].flatten(2), tokens(value), HEADS) for n in (0, 1))
+        first, second = (
+            attend(q[:, :, :, n].flatten(2), k[:, :, :, n].flatten(2), tokens(value), HEADS)
+            for n in (0, 1)
+        )
         return torch.cat([as_map(first - self.log_share.exp() * second, local), local], 1)
 
 
@@ -59,7 +64,9 @@ class Block(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         normed = self.norm1(features)
         normed = normed - normed.mean((2, 3), keepdim=True)
-        one, other = (normed * (normed.square().mean((2, 3), keepdim=True) + 1e-5).rsqrt()).chunk(2, 1)
+        one, other = (normed * (normed.square().mean((2, 3), keepdim=True) + 1e-5).rsqrt()).chunk(
+            2, 1
+        )
         features = features + torch.cat([self.gate(one), self.attention(other)], 1)
         wide = F.gelu(self.widen(self.norm2(features)))
         return features + self.narrow(wide + F.gelu(self.depthwise(wide)))
@@ -81,7 +88,10 @@ class GradFormer(Network):
     ) -> None:
         super().__init__()
         self.stages = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(inputs, width, 7, 2 if n else 4, 3), *(Block(width) for _ in range(depths[n])))
+            nn.Sequential(
+                nn.Conv2d(inputs, width, 7, 2 if n else 4, 3),
+                *(Block(width) for _ in range(depths[n])),
+            )
             for n, (inputs, width) in enumerate(zip((bands, *widths), widths, strict=False))
         )
         self.widen = nn.ModuleList(nn.Conv2d(width, decoder, 1) for width in widths)

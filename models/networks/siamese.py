@@ -18,24 +18,46 @@ HEAD_WIDTH = 16
 class Pyramid(nn.Module):
     """Merges feature maps, given finest first, into one map at the finest scale."""
 
-    def __init__(self, channels: list[int], widths: list[int], depth: int, light: bool = False) -> None:
+    def __init__(
+        self, channels: list[int], widths: list[int], depth: int, light: bool = False
+    ) -> None:
         super().__init__()
         self.lateral = nn.ModuleList(unit(c, w, 1) for c, w in zip(channels, widths, strict=True))
-        self.narrow = nn.ModuleList(
-            nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths)
-        )
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
         # The finest scale costs the most and adds only edges, so one unit is enough there.
         self.mix = nn.ModuleList(
-            nn.Sequential(*((light_unit if light else unit)(w, w) for _ in range(depth if level else 1)))
+            nn.Sequential(
+                *((light_unit if light else unit)(w, w) for _ in range(depth if level else 1))
+            )
             for level, w in enumerate(widths)
         )
 
-    def forward(self, maps: list[Tensor]) -> Tensor:
+    def forward(self, maps: list[Tensor], detail: Tensor | None = None) -> Tensor:
         merged: Tensor = self.mix[-1](self.lateral[-1](maps[-1]))
         for level in reversed(range(len(maps) - 1)):
             coarse = F.interpolate(self.narrow[level](merged), maps[level].shape[-2:])
+            coarse = coarse if level or detail is None else coarse + detail
             merged = self.mix[level](self.lateral[level](maps[level]) + coarse)
         return merged
+
+
+class Detail(nn.Module):
+    """Each date's own edges at the heads' scale, from the image at full size."""
+
+    def __init__(self, bands: int, stride: int, stem: int, width: int) -> None:
+        super().__init__()
+        self.patches = nn.Conv2d(bands, width, stride + 2, stride, 1)
+        self.stem = nn.Conv2d(stem, width, 1)
+        self.body = nn.Sequential(
+            nn.BatchNorm2d(width), nn.ReLU(inplace=True), unit(width, width), unit(width, width)
+        )
+        self.out = nn.Conv2d(2 * width, width, 1, bias=False)
+        nn.init.zeros_(self.out.weight)  # so that it can be added to a trained network
+
+    def forward(self, before: Tensor, after: Tensor, stem: Tensor) -> Tensor:
+        patches = torch.cat([self.patches(before), self.patches(after)]) / 58.0
+        (a,), (b,) = by_date([self.body(patches + self.stem(stem))], before.shape[0])
+        return self.out(torch.cat([(a - b).abs(), a + b], 1))
 
 
 @register("siamese")
@@ -55,6 +77,7 @@ class Siamese(Network):
         widths: tuple[int, ...] = (32, 64, 96, 128),
         heads: int = 3,
         building_head: bool = False,
+        detail: bool = False,
         fusion: str = "symmetric",
         dilate: bool = False,
         light_decoder: bool = False,
@@ -69,7 +92,9 @@ class Siamese(Network):
         self.register_buffer("average", kernel, persistent=False)
         stages: dict[str, Any] = {"features_only": True, "out_indices": tuple(range(len(widths)))}
         if dilate:
-            stages["output_stride"] = timm.create_model(encoder, **stages).feature_info.reduction()[-2]  # type: ignore[operator,union-attr]
+            stages["output_stride"] = timm.create_model(encoder, **stages).feature_info.reduction()[
+                -2
+            ]  # type: ignore[operator,union-attr]
         inputs = 2 * bands if fusion == "early" else bands
         self.encoder: Any = timm.create_model(encoder, pretrained, in_chans=inputs, **stages)
         channels = self.encoder.feature_info.channels()
@@ -81,6 +106,9 @@ class Siamese(Network):
             nn.Dropout2d(0.05),
             unit(widths[0], heads * HEAD_WIDTH),
             nn.Conv2d(heads * HEAD_WIDTH, heads * self.stride**2, 1, groups=heads),
+        )
+        self.detail = (
+            Detail(bands, self.stride, channels[0], widths[0]) if detail and self.fusion else None
         )
         self.buildings = None
         if building_head and self.fusion:
@@ -97,13 +125,14 @@ class Siamese(Network):
         return (images - 115.0) / 58.0
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
-        before, after, count = self._zoomed(before), self._zoomed(after), before.shape[0]
+        early, late, count = self._zoomed(before), self._zoomed(after), before.shape[0]
         if self.fusion:
-            maps = self.encoder(torch.cat([before, after]))
+            maps = self.encoder(torch.cat([early, late]))
             fused = self.fusion(*by_date(maps, count))
         else:
-            fused = maps = self.encoder(torch.cat([before.expand_as(after), after], 1))
-        change = F.pixel_shuffle(self.heads(self.decoder(fused)), self.stride)
+            fused = maps = self.encoder(torch.cat([early.expand_as(late), late], 1))
+        detail = self.detail(before - 115.0, after - 115.0, maps[0]) if self.detail else None
+        change = F.pixel_shuffle(self.heads(self.decoder(fused, detail)), self.stride)
         if self.buildings is None:
             return Logits(change)
         earlier, later = by_date([self.buildings(maps[1:])], count)

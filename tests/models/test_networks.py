@@ -43,7 +43,9 @@ def seeded():
     ],
 )
 def test_full_size_parameter_counts(architecture, options, published):
-    assert sum(p.numel() for p in create_network(architecture, 3, **options).parameters()) == published
+    assert (
+        sum(p.numel() for p in create_network(architecture, 3, **options).parameters()) == published
+    )
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -63,12 +65,27 @@ def test_every_architecture_compiles_to_the_same_answers(architecture, tmp_path)
     network = create_network(architecture, 3, **options)
     for _ in range(20):  # gives the norms real statistics
         logits = network(images(2), images(2)).change
-    calibration = {"scale": 1 / logits.mean(1).std().item(), "shift": -(logits.mean() / logits.mean(1).std()).item()}
-    card = Card("x", "x", "x", architecture, ["red", "green", "blue"], options=options, calibration=calibration)
+    calibration = {
+        "scale": 1 / logits.mean(1).std().item(),
+        "shift": -(logits.mean() / logits.mean(1).std()).item(),
+    }
+    card = Card(
+        "x",
+        "x",
+        "x",
+        architecture,
+        ["red", "green", "blue"],
+        options=options,
+        calibration=calibration,
+    )
     model = save_model(network, card, tmp_path / "model")
-    before, after = (images(n, shape=(96, 160)).permute(0, 2, 3, 1).byte().contiguous() for n in (1, 3))
+    before, after = (
+        images(n, shape=(96, 160)).permute(0, 2, 3, 1).byte().contiguous() for n in (1, 3)
+    )
     with torch.no_grad():
-        expected = Deployed(load_network(card, model.folder), card)(before, after, torch.from_numpy(NO_DROPOUT))[0].numpy()
+        expected = Deployed(load_network(card, model.folder), card)(
+            before, after, torch.from_numpy(NO_DROPOUT)
+        )[0].numpy()
     found = OpenVinoRuntime(model, 1).run(before.numpy(), after.numpy(), NO_DROPOUT).probability
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.97
 

@@ -14,15 +14,25 @@ def cli():
     from groundshift.ui.engine import clean_environment
 
     def run(*arguments):
-        command = [os.environ["GROUNDSHIFT_PYTHON"], "-I", "-m", "groundshift", *map(str, arguments)]
-        return subprocess.run(command, env=clean_environment(), check=True, capture_output=True, text=True).stdout
+        command = [
+            os.environ["GROUNDSHIFT_PYTHON"],
+            "-I",
+            "-m",
+            "groundshift",
+            *map(str, arguments),
+        ]
+        return subprocess.run(
+            command, env=clean_environment(), check=True, capture_output=True, text=True
+        ).stdout
 
     return run
 
 
 @pytest.fixture(scope="session")
 def sample(cli, tmp_path_factory):
-    return [Path(line) for line in cli("sample", "-o", tmp_path_factory.mktemp("sample")).splitlines()]
+    return [
+        Path(line) for line in cli("sample", "-o", tmp_path_factory.mktemp("sample")).splitlines()
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +47,12 @@ def iface(qgis_iface, monkeypatch):
     """pytest-qgis's stand-in for QGIS's main window, given a real message bar."""
     bar = QgsMessageBar()
     monkeypatch.setattr(qgis_iface, "messageBar", lambda: bar)
-    for name in ("addPluginToRasterMenu", "removePluginRasterMenu", "removeToolBarIcon", "addToolBarIcon"):
+    for name in (
+        "addPluginToRasterMenu",
+        "removePluginRasterMenu",
+        "removeToolBarIcon",
+        "addToolBarIcon",
+    ):
         monkeypatch.setattr(qgis_iface, name, lambda *_: None, raising=False)
     window = qgis_iface.mainWindow()
     monkeypatch.setattr(qgis_iface, "addDockWidget", window.addDockWidget)
@@ -53,7 +68,12 @@ def plugin(iface, tmp_path):
 
     settings = QgsSettings()
     settings.remove("groundshift")
-    for key, value in {"results": str(tmp_path / "results"), "terms/buildings": "accepted", "reviewer": "R. Viewer", "dock_open": False}.items():
+    for key, value in {
+        "results": str(tmp_path / "results"),
+        "terms/buildings": "accepted",
+        "reviewer": "R. Viewer",
+        "dock_open": False,
+    }.items():
         settings.setValue(f"groundshift/{key}", value)
     loaded = groundshift.classFactory(iface)
     loaded.initGui()
@@ -72,7 +92,12 @@ def dock(plugin):
 @pytest.fixture
 def add_pair(dock):
     def add(*sources, provider="gdal"):
-        layers = [QgsRasterLayer(str(s), Path(str(s)).stem if provider == "gdal" else f"web {n}", provider) for n, s in enumerate(sources)]
+        layers = [
+            QgsRasterLayer(
+                str(s), Path(str(s)).stem if provider == "gdal" else f"web {n}", provider
+            )
+            for n, s in enumerate(sources)
+        ]
         assert all(layer.isValid() for layer in layers)
         while len(dock.detect.dates) < len(layers):
             dock.detect.more.click()

@@ -19,7 +19,9 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime
 from ui_helpers import answer_dialog, click, engines, finish, messages, polygon_layer, wait_for
 
-NEW_STREET = "POLYGON((431230 5311540, 431335 5311540, 431335 5311790, 431230 5311790, 431230 5311540))"
+NEW_STREET = (
+    "POLYGON((431230 5311540, 431335 5311540, 431335 5311790, 431230 5311790, 431230 5311540))"
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,13 @@ def large_pair(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("large")
     corners = [431000, 5312000, 451000, 5292000]
     for path in sample:
-        gdal.Translate(str(folder / f"{path.stem}.vrt"), str(path), width=40000, height=40000, outputBounds=corners)
+        gdal.Translate(
+            str(folder / f"{path.stem}.vrt"),
+            str(path),
+            width=40000,
+            height=40000,
+            outputBounds=corners,
+        )
     return [folder / f"{path.stem}.vrt" for path in sample]
 
 
@@ -51,7 +59,11 @@ def test_detect_style_and_export_on_real_imagery(dock, add_pair, data, tmp_path)
     changes = nodes["Changes"].layer()
     assert isinstance(changes.renderer(), QgsRuleBasedRenderer)
     rules = changes.renderer().rootRule().children()
-    assert [rule.label() for rule in rules[:3]] == ["High confidence", "Medium confidence", "Low confidence"]
+    assert [rule.label() for rule in rules[:3]] == [
+        "High confidence",
+        "Medium confidence",
+        "Low confidence",
+    ]
     assert len({rule.symbol().symbolLayer(1).brushStyle() for rule in rules[:3]}) == 3
     assert changes.attributeAlias(changes.fields().indexOf("area_m2")) == "Area (m²)"
     assert "confidence" in changes.mapTipTemplate()
@@ -69,7 +81,9 @@ def test_detect_style_and_export_on_real_imagery(dock, add_pair, data, tmp_path)
     assert isinstance(exported.renderer(), QgsRuleBasedRenderer)
 
 
-def test_a_second_run_gets_its_own_folder_and_results_are_not_offered_as_imagery(dock, add_pair, sample, tmp_path):
+def test_a_second_run_gets_its_own_folder_and_results_are_not_offered_as_imagery(
+    dock, add_pair, sample, tmp_path
+):
     add_pair(*sample)
     click(dock, dock.detect.detect)
     click(dock, dock.detect.detect)
@@ -80,8 +94,12 @@ def test_a_second_run_gets_its_own_folder_and_results_are_not_offered_as_imagery
 @pytest.mark.parametrize("area", ["view", "layer", "selected"])
 def test_the_area_limits_the_run(dock, add_pair, sample, area):
     add_pair(*sample)
-    elsewhere = {"b": "POLYGON((431335 5311540, 431480 5311540, 431480 5311800, 431335 5311800, 431335 5311540))"}
-    layer = polygon_layer("area", "EPSG:32631", {"a": NEW_STREET} | (elsewhere if area == "selected" else {}))
+    elsewhere = {
+        "b": "POLYGON((431335 5311540, 431480 5311540, 431480 5311800, 431335 5311800, 431335 5311540))"
+    }
+    layer = polygon_layer(
+        "area", "EPSG:32631", {"a": NEW_STREET} | (elsewhere if area == "selected" else {})
+    )
     layer.selectByExpression("code = 'a'")
     dock.detect.canvas.setExtent(QgsRectangle(431240, 5311700, 431300, 5311760))
     dock.detect.area.setCurrentIndex(dock.detect.area.findData(area))
@@ -108,7 +126,12 @@ def test_bands_and_dates_are_shown_and_can_be_changed(dock, add_pair, data):
 
 def test_what_only_the_project_knows_is_used(dock, add_pair, sample, tmp_path):
     for number, path in enumerate(sample):
-        gdal.Translate(str(tmp_path / f"{number}.png"), str(path), bandList=[3, 2, 1], creationOptions=["WORLDFILE=YES", "ZLEVEL=1"])
+        gdal.Translate(
+            str(tmp_path / f"{number}.png"),
+            str(path),
+            bandList=[3, 2, 1],
+            creationOptions=["WORLDFILE=YES", "ZLEVEL=1"],
+        )
         (tmp_path / f"{number}.png.aux.xml").unlink()
     for layer in add_pair(tmp_path / "0.png", tmp_path / "1.png"):
         layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32631"))
@@ -121,12 +144,19 @@ def test_what_only_the_project_knows_is_used(dock, add_pair, sample, tmp_path):
 
 
 def test_a_folder_of_bands_and_a_drawn_mask(dock, add_pair, data):
-    layers = add_pair(*(next((data / "scenes/cold_springs" / day).glob("*band4*")) for day in ("20160707", "20160723")))
+    layers = add_pair(
+        *(
+            next((data / "scenes/cold_springs" / day).glob("*band4*"))
+            for day in ("20160707", "20160723")
+        )
+    )
     for date in dock.detect.dates:
         date.folder.setChecked(True)
     west = layers[0].extent()
     west.setXMaximum(west.center().x())
-    dock.detect.dates[1].mask.setLayer(polygon_layer("mask", "EPSG:32613", {"a": west.asWktPolygon()}))
+    dock.detect.dates[1].mask.setLayer(
+        polygon_layer("mask", "EPSG:32613", {"a": west.asWktPolygon()})
+    )
     click(dock, dock.detect.detect)
     assert len(dock.run.record["bands"]) == 6
     assert dock.run.record["summary"]["masked_share"] > 0.65
@@ -148,7 +178,11 @@ def test_refusals_reach_the_message_bar(dock, add_pair, sample, data):
 def test_cancel_leaves_nothing(dock, add_pair, large_pair, tmp_path):
     add_pair(*large_pair)
     start_and_get_going(dock)
-    (worker,) = [pid for pid in engines() if "unfinished" in str(list(map(os.path.realpath, Path(f"/proc/{pid}/fd").iterdir())))]
+    (worker,) = [
+        pid
+        for pid in engines()
+        if "unfinished" in str(list(map(os.path.realpath, Path(f"/proc/{pid}/fd").iterdir())))
+    ]
     dock.runner.cancel.click()
     finish(dock)
     assert worker not in engines()
@@ -223,7 +257,10 @@ def test_the_sample_loads(dock):
 
 
 def test_the_files_are_styled_without_the_plugin(qgis_app, sample_run):
-    assert QgsRasterLayer(str(sample_run / "probability.tif")).renderer().type() == "singlebandpseudocolor"
+    assert (
+        QgsRasterLayer(str(sample_run / "probability.tif")).renderer().type()
+        == "singlebandpseudocolor"
+    )
     assert QgsRasterLayer(str(sample_run / "unseen.tif")).renderer().type() == "paletted"
     assert QgsVectorLayer(str(sample_run / "changes.gpkg")).renderer().type() == "RuleRenderer"
 

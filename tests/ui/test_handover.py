@@ -3,7 +3,14 @@ import unicodedata
 
 import pytest
 from pypdf import PdfReader
-from qgis.core import QgsApplication, QgsLayoutItemLabel, QgsProcessingContext, QgsProcessingFeedback, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsLayoutItemLabel,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProject,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 from ui_helpers import answer_dialog, click, finish, messages, on_disk, polygon_layer, press
@@ -42,7 +49,10 @@ def overlaid(dock, run):
 
 
 def test_parcels_zones_totals_and_the_filter(dock, overlaid):
-    assert on_disk(overlaid, "SELECT parcels, count(*) FROM changes GROUP BY 1") == [("W-1", 12), ("东-2", 12)]
+    assert on_disk(overlaid, "SELECT parcels, count(*) FROM changes GROUP BY 1") == [
+        ("W-1", 12),
+        ("东-2", 12),
+    ]
     rows = {row.zone: row for row in dock.handover.chart.rows}
     assert (rows["Whole area"].changes, rows["基本农田"].changes) == (24, 12)
     assert rows["Whole area"].hectares == pytest.approx(overlaid.record["summary"]["area_m2"] / 1e4)
@@ -50,7 +60,9 @@ def test_parcels_zones_totals_and_the_filter(dock, overlaid):
     filters = dock.review.filters
     filters.inside.setCurrentIndex(filters.inside.findText("Inside 基本农田"))
     filters.outside.setCurrentIndex(filters.outside.findText("Outside permits"))
-    shapes = [overlaid.layer.getFeature(fid).geometry().boundingBox() for fid in dock.review.queue.ids]
+    shapes = [
+        overlaid.layer.getFeature(fid).geometry().boundingBox() for fid in dock.review.queue.ids
+    ]
     assert 3 < len(shapes) < 12
     assert all(box.xMaximum() < 431350 and box.yMaximum() < 5311701 for box in shapes)
 
@@ -68,8 +80,19 @@ def test_from_key_presses_to_the_report(dock, overlaid, tmp_path):
     assert "Accepted: 2 changes" in overview
     assert "Rejected: 1" in overview
     assert "Whole area" in overview
-    (identity, lat, parcel), _ = on_disk(overlaid, "SELECT id, lat, parcels FROM changes WHERE status = 'accepted' ORDER BY area_m2 DESC")
-    for expected in (identity, f"{lat:.6f}", parcel[-2:], "2021-05-14", "2024-10-03", "R. Viewer", "[% 6*7 %] <i>shed</i>"):
+    (identity, lat, parcel), _ = on_disk(
+        overlaid,
+        "SELECT id, lat, parcels FROM changes WHERE status = 'accepted' ORDER BY area_m2 DESC",
+    )
+    for expected in (
+        identity,
+        f"{lat:.6f}",
+        parcel[-2:],
+        "2021-05-14",
+        "2024-10-03",
+        "R. Viewer",
+        "[% 6*7 %] <i>shed</i>",
+    ):
         assert expected in first
     assert "THE END" in continued
     assert "Confidence" in second
@@ -114,29 +137,46 @@ def test_verify_and_too_few_verdicts(dock, run):
 
 
 def test_the_whole_case_through_processing(plugin, sample, tmp_path):
-    found = run_algorithm("detect", BEFORE=str(sample[0]), AFTER=str(sample[1]), OUTPUT="TEMPORARY_OUTPUT")
+    found = run_algorithm(
+        "detect", BEFORE=str(sample[0]), AFTER=str(sample[1]), OUTPUT="TEMPORARY_OUTPUT"
+    )
     folder = found["OUTPUT"]
     assert found["COUNT"] == 24
     assert folder.startswith(str(tmp_path / "results"))
     (changes,) = QgsProject.instance().mapLayersByName("Changes")
-    changes.dataProvider().changeAttributeValues({1: {changes.fields().indexOf("status"): "accepted"}})
+    changes.dataProvider().changeAttributeValues(
+        {1: {changes.fields().indexOf("status"): "accepted"}}
+    )
 
     assert run_algorithm("polygons", RUN=folder, MIN_AREA=5000)["COUNT"] == 1
     assert changes.featureCount() == 1
     parcels = polygon_layer("parcels", "EPSG:32631", {"W-1": WEST, "E-1": EAST})
     run_algorithm("overlay", RUN=folder, PARCELS=parcels, PARCEL_FIELD="code", ZONES=[parcels])
-    assert run_algorithm("export", RUN=folder, STATUS="accepted", CRS="EPSG:4326", OUTPUT=str(tmp_path / "a.csv"))["COUNT"] == 1
+    assert (
+        run_algorithm(
+            "export", RUN=folder, STATUS="accepted", CRS="EPSG:4326", OUTPUT=str(tmp_path / "a.csv")
+        )["COUNT"]
+        == 1
+    )
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         (row,) = csv.DictReader(file)
     assert row["parcels"] in ("W-1", "E-1")
     assert float(row["z_parcels"]) == pytest.approx(float(row["area_m2"]), abs=0.2)
     assert run_algorithm("report", RUN=folder, OUTPUT=str(tmp_path / "a.pdf"))["COUNT"] == 1
     assert row["id"] in text_of(tmp_path / "a.pdf")[1]
-    assert "already holds a run" in run_algorithm("detect", BEFORE=str(sample[0]), AFTER=str(sample[1]), OUTPUT=folder)
+    assert "already holds a run" in run_algorithm(
+        "detect", BEFORE=str(sample[0]), AFTER=str(sample[1]), OUTPUT=folder
+    )
 
 
 def test_a_series_through_processing(plugin, data):
     images = [str(data / f"scenes/naip/long_beach_38_{year}.tif") for year in (2018, 2020, 2016)]
     found = run_algorithm("series", IMAGES=images, LOAD=False)
-    largest = max(QgsVectorLayer(found["CHANGES"]).getFeatures(), key=lambda feature: feature["area_m2"])
-    assert (largest["last_clear"], largest["first_seen"], largest["state"]) == ("2016", "2018", "lasted")
+    largest = max(
+        QgsVectorLayer(found["CHANGES"]).getFeatures(), key=lambda feature: feature["area_m2"]
+    )
+    assert (largest["last_clear"], largest["first_seen"], largest["state"]) == (
+        "2016",
+        "2018",
+        "lasted",
+    )

@@ -33,7 +33,10 @@ def square_near(dock, dx, side):
 def test_keys_judge_and_each_verdict_is_on_disk_at_once(dock, run):
     press(dock, "aru")
     assert on_disk(run, JUDGED) == [("accepted",), ("rejected",), ("unsure",)]
-    assert on_disk(run, "SELECT DISTINCT reviewer, reviewed LIKE '20__-__-__T%' FROM changes WHERE reviewer NOTNULL") == [("R. Viewer", 1)]
+    assert on_disk(
+        run,
+        "SELECT DISTINCT reviewer, reviewed LIKE '20__-__-__T%' FROM changes WHERE reviewer NOTNULL",
+    ) == [("R. Viewer", 1)]
     press(dock, "z")
     assert on_disk(run, JUDGED) == [("accepted",), ("rejected",)]
     press(dock, [Qt.Key.Key_Left, "a"])
@@ -57,7 +60,9 @@ def test_the_map_follows_and_the_chips_show_both_dates(dock, run):
 def test_a_note_takes_letters_that_are_also_keys(dock, run):
     QTest.keyClicks(dock.review.note, "a rusty roof <b>")
     QTest.keyClick(dock.review.note, Qt.Key.Key_Return)
-    assert on_disk(run, "SELECT note, status FROM changes WHERE note NOTNULL") == [("a rusty roof <b>", "unreviewed")]
+    assert on_disk(run, "SELECT note, status FROM changes WHERE note NOTNULL") == [
+        ("a rusty roof <b>", "unreviewed")
+    ]
 
 
 def test_a_filtered_set_is_judged_at_once_and_undone_at_once(dock, run):
@@ -69,7 +74,10 @@ def test_a_filtered_set_is_judged_at_once_and_undone_at_once(dock, run):
     assert on_disk(run, JUDGED) == [("accepted",)]
 
 
-@pytest.mark.parametrize(("order", "field"), [("area", "area_m2"), ("confidence", "prob_mean"), ("uncertainty", "uncert")])
+@pytest.mark.parametrize(
+    ("order", "field"),
+    [("area", "area_m2"), ("confidence", "prob_mean"), ("uncertainty", "uncert")],
+)
 def test_orders(dock, run, order, field):
     choose(dock.review.filters.order, order)
     values = [run.layer.getFeature(fid)[field] for fid in dock.review.queue.ids]
@@ -89,7 +97,11 @@ def test_outlines_and_verdicts_survive_a_redraw(dock, run):
     draw(dock, "d", square_near(dock, 14, 6))
     mine = "SELECT id, status, origin, area_m2, hex(geom) FROM changes WHERE status != 'unreviewed' ORDER BY area_m2"
     before = on_disk(run, mine)
-    assert [row[1:3] for row in before] == [("accepted", "drawn"), ("accepted", "detected"), ("rejected", "detected")]
+    assert [row[1:3] for row in before] == [
+        ("accepted", "drawn"),
+        ("accepted", "detected"),
+        ("rejected", "detected"),
+    ]
     assert [row[3] for row in before[:2]] == pytest.approx([36, 64], rel=0.2)
     assert all(row[0] for row in before)
 
@@ -141,7 +153,12 @@ def test_the_review_resumes_with_the_project(dock, run, tmp_path):
 
 def test_a_run_opens_after_it_has_moved_with_its_images(dock, cli, sample, tmp_path):
     (tmp_path / "old").mkdir()
-    cli("detect", *(shutil.copy(path, tmp_path / "old") for path in sample), "-o", tmp_path / "old/run")
+    cli(
+        "detect",
+        *(shutil.copy(path, tmp_path / "old") for path in sample),
+        "-o",
+        tmp_path / "old/run",
+    )
     (tmp_path / "old").rename(tmp_path / "new")
     dock.open_run(tmp_path / "new/run")
     finish(dock)

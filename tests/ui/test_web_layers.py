@@ -14,7 +14,9 @@ ESTATE = QgsRectangle(431200, 5311540, 431460, 5311800)
 @pytest.fixture(scope="module")
 def server(sample):
     script = Path(__file__).with_name("tile_server.py")
-    with subprocess.Popen([sys.executable, script, *sample], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [sys.executable, script, *sample], stdout=subprocess.PIPE, text=True
+    ) as process:
         yield f"http://127.0.0.1:{process.stdout.readline().strip()}"
         process.kill()
 
@@ -37,7 +39,10 @@ def detect_in_view(dock):
 
 @pytest.mark.parametrize("kind", ["xyz", "wms"])
 def test_web_layers_give_the_same_houses(dock, add_pair, server, kind):
-    add_pair(*(xyz(server, f"/{date}") if kind == "xyz" else wms(server, date) for date in (0, 1)), provider="wms")
+    add_pair(
+        *(xyz(server, f"/{date}") if kind == "xyz" else wms(server, date) for date in (0, 1)),
+        provider="wms",
+    )
     summary = detect_in_view(dock)
     assert summary["count"] == 24
     assert dock.run.layer.crs().authid() == "EPSG:32631"

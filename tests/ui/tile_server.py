@@ -18,7 +18,9 @@ CAPABILITIES = """<WMT_MS_Capabilities version="1.1.1" xmlns:xlink="http://www.w
 
 def picture(date, crs, bounds, width, height):
     options = {"dstSRS": crs, "outputBounds": bounds, "width": width, "height": height}
-    warped = gdal.Warp("", sys.argv[1 + int(date)], format="MEM", dstAlpha=True, resampleAlg="bilinear", **options)
+    warped = gdal.Warp(
+        "", sys.argv[1 + int(date)], format="MEM", dstAlpha=True, resampleAlg="bilinear", **options
+    )
     gdal.Translate("/vsimem/out.png", warped, creationOptions=["ZLEVEL=1"])
     file = gdal.VSIFOpenL("/vsimem/out.png", "rb")
     content = gdal.VSIFReadL(1, gdal.VSIStatL("/vsimem/out.png").size, file)
@@ -33,10 +35,14 @@ class Handler(BaseHTTPRequestHandler):
         kind = "image/png"
         if query.get("REQUEST") == "GetCapabilities":
             kind = "text/xml"
-            body = CAPABILITIES.format(self.headers["Host"], LAYER.format(0) + LAYER.format(1)).encode()
+            body = CAPABILITIES.format(
+                self.headers["Host"], LAYER.format(0) + LAYER.format(1)
+            ).encode()
         elif query:
             bounds = list(map(float, query["BBOX"].split(",")))
-            body = picture(query["LAYERS"], query["SRS"], bounds, int(query["WIDTH"]), int(query["HEIGHT"]))
+            body = picture(
+                query["LAYERS"], query["SRS"], bounds, int(query["WIDTH"]), int(query["HEIGHT"])
+            )
         else:
             date, zoom, x, y = map(int, address.path.removesuffix(".png").split("/")[-4:])
             if "broken" in address.path and x % 2:

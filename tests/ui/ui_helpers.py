@@ -38,7 +38,9 @@ def messages(dock):
 
 def engines():
     """The process ids of this QGIS's engines."""
-    found = subprocess.run(["pgrep", "-P", str(os.getpid()), "-f", "__main__.py serve"], capture_output=True, text=True)
+    found = subprocess.run(
+        ["pgrep", "-P", str(os.getpid()), "-f", "__main__.py serve"], capture_output=True, text=True
+    )
     return [int(pid) for pid in found.stdout.split()]
 
 

@@ -83,17 +83,18 @@ def get_uv(folder: Path, is_cancelled: Callable[[], bool]) -> Path:
                 f"{sys.platform} {machine}",
             )
         )
+    file, checksum = pin.split("#sha256=")
     name = "uv.exe" if sys.platform == "win32" else "uv"
-    program = folder / f"uv-{pin['sha256'][:8]}" / name
+    program = folder / f"uv-{checksum[:8]}" / name
     if program.exists():
         return program
     page = package_index().rstrip("/") + "/uv/"
-    link = re.search(rf'href="([^"#]*{re.escape(pin["file"])})', fetch(page, is_cancelled).decode())
+    link = re.search(rf'href="([^"#]*{re.escape(file)})', fetch(page, is_cancelled).decode())
     if not link:
-        raise no_network(tr("the package index does not offer {}", pin["file"]))
+        raise no_network(tr("the package index does not offer {}", file))
     wheel = fetch(urljoin(page, link[1]), is_cancelled)
-    if hashlib.sha256(wheel).hexdigest() != pin["sha256"]:
-        raise no_network(tr("{} is not the file that was expected", pin["file"]))
+    if hashlib.sha256(wheel).hexdigest() != checksum:
+        raise no_network(tr("{} is not the file that was expected", file))
     program.parent.mkdir(parents=True, exist_ok=True)
     draft = program.with_name("part")
     with zipfile.ZipFile(io.BytesIO(wheel)) as archive:

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.core import QgsMapLayerStyle, QgsMapRendererParallelJob, QgsMapSettings, QgsRenderContext, QgsSimpleFillSymbolLayer, QgsVectorLayer
+from qgis.core import (
+    QgsMapLayerStyle,
+    QgsMapRendererParallelJob,
+    QgsMapSettings,
+    QgsRenderContext,
+    QgsSimpleFillSymbolLayer,
+    QgsVectorLayer,
+)
 from qgis.gui import QgsMapCanvas, QgsMapCanvasItem, QgsMapTool
 from qgis.PyQt.QtCore import QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen

@@ -1,0 +1,97 @@
+import csv
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import edit, features, in_pixels, write_vector
+from hypothesis import given
+from hypothesis import strategies as st
+from pyogrio import read_info
+
+import groundshift
+from groundshift import GroundshiftError
+from groundshift.core.results.shapefile import pieces
+
+NOTE = '违建, "two" storeys'
+
+
+@pytest.fixture
+def reviewed(run):
+    edit(run, "UPDATE changes SET status = 'accepted', note = ? WHERE fid <= 3", NOTE)
+    return run
+
+
+@pytest.mark.parametrize(("suffix", "crs"), [("shp", "EPSG:32631"), ("zip", "EPSG:32631"), ("gpkg", "EPSG:32631"), ("geojson", "EPSG:4326"), ("kml", "EPSG:4326")])
+def test_formats(reviewed, tmp_path, suffix, crs):
+    path = tmp_path / f"out 外.{suffix}"
+    assert groundshift.export(reviewed.folder, path, "accepted") == 3
+    assert read_info(path, layer=0)["crs"] == crs
+    exported = features(path)
+    assert len(exported) == 3
+    assert NOTE in (path.read_text() if suffix == "kml" else exported[0]["note"])
+    if suffix == "zip":
+        assert {Path(name).suffix for name in zipfile.ZipFile(path).namelist()} == {".shp", ".shx", ".dbf", ".prj", ".cpg", ".qml"}
+
+
+def test_another_crs_keeps_the_ground_area(reviewed, tmp_path):
+    groundshift.export(reviewed.folder, tmp_path / "a.shp", crs="EPSG:3857")
+    moved, own = features(tmp_path / "a.shp")[0], features(reviewed)[0]
+    assert moved["area_m2"] == own["area_m2"]
+    assert moved["shape"].area > 2 * own["shape"].area
+
+
+def test_nothing_to_export_is_an_empty_file(run, tmp_path):
+    assert groundshift.export(run.folder, tmp_path / "a.shp", "accepted") == 0
+    assert "area_m2" in read_info(tmp_path / "a.shp")["fields"]
+
+
+@pytest.mark.parametrize("note", ["=1+1", "+1", "-2", "@SUM(A1)", "\t=1", " =1"])
+def test_csv_notes_stay_text(run, tmp_path, note):
+    edit(run, "UPDATE changes SET note = ?", note)
+    groundshift.export(run.folder, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbfid,")
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert next(csv.DictReader(file))["note"] == f"'{note}"
+
+
+def test_a_shapefile_cuts_nothing(run, tmp_path):
+    note = "占用耕地 " * 50 + "end"
+    edit(run, "ALTER TABLE changes ADD COLUMN inspector_name TEXT")
+    edit(run, "UPDATE changes SET note = ?, inspector_name = 'Li' WHERE fid = 1", note)
+    events = []
+    groundshift.export(run.folder, tmp_path / "a.shp", listener=events.append)
+    first = features(tmp_path / "a.shp")[0]
+    assert first["note"] + first["note_2"] + first["note_3"] == note
+    assert first["inspector_"] == "Li"
+    assert len(events) == 2
+
+
+@given(st.text(min_size=1, max_size=60), st.integers(1, 30))
+def test_pieces_fit_and_add_up(text, times):
+    parts = pieces(text * times)
+    assert "".join(parts) == text * times
+    assert all(len(part.encode()) <= 254 for part in parts)
+
+
+def test_a_failed_export_leaves_the_old_files_whole(reviewed, tmp_path, monkeypatch):
+    folder = tmp_path / "out"
+    groundshift.export(reviewed.folder, folder / "a.shp")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    rename = Path.rename
+
+    def locked_by_excel(path, target):
+        if path == folder / "a.shp":
+            raise PermissionError(13, "The file is in use")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", locked_by_excel)
+    with pytest.raises(GroundshiftError, match="Close it in other programs"):
+        groundshift.export(reviewed.folder, folder / "a.shp", "accepted")
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_other_data_is_not_overwritten(run, tmp_path):
+    parcels = write_vector(tmp_path / "parcels.gpkg", [in_pixels(0, 0, 9, 9)])
+    for target, message in ((run.changes, "verdicts"), (parcels, "other data"), (tmp_path / "a.dwg", "End the name")):
+        with pytest.raises(GroundshiftError, match=message):
+            groundshift.export(run.folder, target)

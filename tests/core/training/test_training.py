@@ -1,0 +1,117 @@
+import cv2
+import numpy as np
+import pytest
+from helpers import edit, features, village, write_vector
+
+import groundshift
+from groundshift.core.job import Image, Job
+from groundshift.core.training.evaluate import evaluate
+from groundshift.core.training.metrics import Tally, auroc
+from groundshift.core.training.own_data import Choices, train_on_folder, train_on_layers
+from groundshift.core.training.recipe import Recipe, Schedule, Source
+from groundshift.core.training.train import train
+from groundshift.models.card import Card
+from groundshift.models.registry import BUNDLED, find_model
+
+RECIPES = sorted((BUNDLED.parents[1] / "recipes").glob("*.toml"))
+CARD = Card("mine", "Mine", "Houses", "fc-siam-diff", ["red", "green", "blue"], 0.5, [0.1, 1.0])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Nine places of the sample, with labels of 0 and 1."""
+    root = tmp_path_factory.mktemp("pairs")
+    for name, image in zip(("A", "B", "label"), village(), strict=True):
+        (root / name).mkdir()
+        for number in range(9):
+            top, left = 380 + 128 * (number // 3), 480 + 128 * (number % 3)
+            piece = image[top : top + 128, left : left + 128]
+            cv2.imwrite(str(root / name / f"{number}.png"), np.uint8(piece) if name == "label" else piece[..., ::-1])
+    return root
+
+
+def recipe_for(folder, steps):
+    source = Source(str(folder), 0.5, hold_out=0.2, validate=True, name="Sample", terms="Ours")
+    return Recipe(CARD, Schedule(steps, crop=64, rate=3e-3, colour=0.3), [source])
+
+
+def test_a_network_learns_and_its_folder_detects(folder, tmp_path):
+    model = train(recipe_for(folder, 120), folder, tmp_path / "model")
+    assert model.card.training_data[0]["terms"] == "Ours"
+    scores = evaluate(folder, Job([], "", model=str(model.folder), pixel_size=0.5), tmp_path / "scores")
+    assert scores["f1"] > 0.6
+    assert cv2.imread(str(tmp_path / "scores/worst.png")).shape == (6 * 384, 3 * 384, 3)
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("groundshift.core.training.loop.CHECKPOINT_SECONDS", 0)
+
+    def interrupt(event):
+        if event.text == "Training" and event.fraction > 0.4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe_for(folder, 6), folder, tmp_path / "resumed", listener=interrupt)
+    assert not (tmp_path / "resumed").exists()
+    events = []
+    resumed = train(recipe_for(folder, 6), folder, tmp_path / "resumed", listener=events.append)
+    assert sum(event.text == "Training" and event.fraction > 0 for event in events) == 3
+    assert resumed.checksum == train(recipe_for(folder, 6), folder, tmp_path / "whole").checksum
+
+
+def test_users_own_folder_and_layers(folder, pair, village_run, tmp_path):
+    train_on_folder(folder, tmp_path / "a", Choices("fc-ef", pixel_size=2.5, steps=1))
+    assert find_model(str(tmp_path / "a")).card.pixel_size == 2.5
+
+    labels = write_vector(tmp_path / "labels.shp", [feature["shape"] for feature in features(village_run)])
+    train_on_layers(Job([Image(str(path)) for path in pair], str(tmp_path / "b")), labels, Choices(start="buildings", steps=2))
+    card = find_model(str(tmp_path / "b")).card
+    assert card.lineage[-1]["id"] == "buildings"
+    assert "LEVIR-CD" in [data["name"] for data in card.training_data]
+
+
+def test_a_missing_partner_is_named(folder, tmp_path):
+    for name in ("A", "B", "label"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "A/7.png").write_bytes((folder / "A/7.png").read_bytes())
+    with pytest.raises(groundshift.GroundshiftError, match="B has no file named 7"):
+        train_on_folder(tmp_path, tmp_path / "model", Choices(pixel_size=1))
+
+
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
+def test_recipes_train_on_no_split_that_is_reported(path):
+    recipe = Recipe.read(path)
+    assert recipe.card.id == path.stem
+    assert not any(source.path in ("levir/test", "clcd/val", "oscd/val") for source in recipe.sources)
+    if path.stem == "buildings-open":
+        assert all(source.open for source in recipe.sources)
+        assert recipe.schedule.start is None
+
+
+def test_refining_learns_a_verdict_and_leaves_the_original(run, pair, detect, tmp_path):
+    """The analyst rejects every house, which no model would do unprompted."""
+    edit(run, "UPDATE changes SET status = 'rejected'")
+    original = find_model("buildings").checksum
+    result = groundshift.refine([run.folder], tmp_path / "mine", steps=25)
+    assert result["held_out"] >= 4
+    assert result["right_before"] == 0 < result["right_after"]
+    assert find_model("buildings").checksum == original
+    card = find_model(str(tmp_path / "mine")).card
+    assert (card.lineage[-1]["checksum"], card.scores) == (f"sha256:{original}", [])
+    assert "LEVIR-CD" in [data["name"] for data in card.training_data]
+    assert len(features(detect(*pair, model=tmp_path / "mine"))) < 6
+
+
+def test_scores_of_a_case_worked_by_hand():
+    truth, probability, ids = np.zeros((3, 60, 60))
+    truth[10:20, 10:20] = truth[40:50, 10:20] = 1
+    probability[10:20, 10:20] = probability[40:50, 40:45] = 0.8
+    ids[10:20, 10:20], ids[40:50, 40:45] = 1, 2
+    tally = Tally()
+    tally.add(probability, truth > 0, ids.astype(int), [{"confidence": "high", "uncert": 0.1}, {"confidence": "low", "uncert": 0.7}], 2.0)
+    scores = tally.scores()
+    assert [scores[name] for name in ("precision", "recall", "f1", "iou")] == pytest.approx([2 / 3, 0.5, 4 / 7, 0.4], abs=1e-4)
+    assert scores["objects_found"]["100 to 400 m2"] == {"count": 2, "share": 0.5}
+    assert (scores["polygons_real"]["high"]["share"], scores["polygons_real"]["low"]["share"]) == (1, 0)
+    assert (scores["uncertainty_auroc"], scores["boundary_error_m"]) == (1, 0)
+    assert auroc(np.array([1, 2, 2, 3]), np.array([False, True, False, True])) == 0.875
