@@ -47,7 +47,7 @@ class Plugin:
         for action in self.actions:
             self.iface.addPluginToRasterMenu(MENU, action)
         if recall("dock_open", True):
-            QTimer.singleShot(0, lambda: self.actions and self.show_dock())
+            QTimer.singleShot(0, lambda: self.show_dock() if self.actions else None)
 
     def show_dock(self, visible: bool = True) -> None:
         if not self.dock:

@@ -42,7 +42,7 @@ def identity(job: Job, setting: Setting) -> dict[str, Any]:
     paths = [job.aoi, job.tie_points, job.context.dem]
     for date in setting.scene.dates:
         quality = date.source.quality
-        paths += [date.source.image.mask, quality and quality.path]
+        paths += [date.source.image.mask, quality.path if quality else None]
         for raster in date.source.used:
             with raster.dataset() as dataset:
                 paths += [file for file in dataset.files if not file.endswith((".aux.xml", ".ovr"))]

@@ -113,7 +113,9 @@ def open_setting(job: Job, progress: Progress) -> Setting:
     grid = overlap.grid(asked or own or native)
     dates = [Date(s, user_mask(s.image.mask, grid.crs) if s.image.mask else None) for s in sources]
     return Setting(
-        Scene(grid, dates, bands, overlap.shape, overlap.chosen, overlap.surroundings(grid)), model, overlap.pixel_sizes
+        Scene(grid, dates, bands, overlap.shape, overlap.chosen, overlap.surroundings(grid)),
+        model,
+        overlap.pixel_sizes,
     )
 
 

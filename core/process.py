@@ -1,4 +1,4 @@
-"""Settings for a process that is the engine's alone. The Python interface leaves its host as it is."""
+"""Settings for a process of the engine's own. The Python interface leaves its host alone."""
 
 import ctypes
 import importlib

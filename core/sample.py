@@ -5,6 +5,7 @@ built. Only the houses should be found. It shows the tool; it is no evidence of 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -46,9 +47,25 @@ class Season:
 
 
 SEASONS = [
-    Season("before", "2021-05-14", [(84, 118, 66), (104, 130, 74), (70, 102, 60), (128, 134, 86)], (92, 116, 70), (48, 78, 46), np.array([-3, -4, 0.5]), False),
-    Season("after", "2024-10-03", [(150, 132, 98), (124, 102, 80), (166, 150, 108), (112, 116, 76)], (118, 118, 80), (92, 84, 48), np.array([4, -5, 0.55]), True),
-]  # fmt: skip
+    Season(
+        "before",
+        "2021-05-14",
+        [(84, 118, 66), (104, 130, 74), (70, 102, 60), (128, 134, 86)],
+        (92, 116, 70),
+        (48, 78, 46),
+        np.array([-3, -4, 0.5]),
+        False,
+    ),
+    Season(
+        "after",
+        "2024-10-03",
+        [(150, 132, 98), (124, 102, 80), (166, 150, 108), (112, 116, 76)],
+        (118, 118, 80),
+        (92, 84, 48),
+        np.array([4, -5, 0.55]),
+        True,
+    ),
+]
 
 
 def houses(is_new: bool) -> list[tuple[int, int, int, int]]:
@@ -76,7 +93,7 @@ def textured(rng: np.random.Generator, colour: tuple[int, int, int], roughness: 
         smooth_noise(rng, shape, cell) * weight
         for cell, weight in ((70, 0.8), (14, 0.5), (2.5, 0.7))
     )
-    tinted: Array = (1 + roughness * noise)[..., None] * np.float32(colour)  # type: ignore[index]
+    tinted: Array = np.multiply.outer(1 + roughness * noise, np.array(colour, np.float32))
     return tinted
 
 
@@ -85,8 +102,8 @@ def draw_land(season: Season, rng: np.random.Generator) -> Array:
     layout = np.random.default_rng(1)
     image = textured(rng, (1, 1, 1), 0.05)
     xs, ys = [0, 190, 430, 540, 930, CANVAS], [0, 215, 470, 720, 980, CANVAS]
-    for left, right in zip(xs, xs[1:], strict=False):
-        for top, bottom in zip(ys, ys[1:], strict=False):
+    for left, right in pairwise(xs):
+        for top, bottom in pairwise(ys):
             field = image[top:bottom, left:right]
             axis = layout.integers(2)
             furrows = 1 + 0.035 * np.sin(np.arange(field.shape[axis]) * rng.uniform(0.5, 1.1))

@@ -94,7 +94,9 @@ class Classical:
             matrix, centre = np.vstack([-np.eye(bands), np.eye(bands)]), np.zeros(2 * bands)
         low, high = np.percentile(np.vstack([before, after]), [10, 90], axis=0)
         contrast = float(np.mean(high - low)) / 2.56
-        fitted = cls(np.float32(matrix), np.float32(centre), 0, MIN_MAGNITUDE * contrast + 1e-3)
+        fitted = cls(
+            matrix.astype(np.float32), centre.astype(np.float32), 0, MIN_MAGNITUDE * contrast + 1e-3
+        )
         distances = fitted.distance(before, after)
         fitted.threshold = max(otsu(distances), NOISE_MULTIPLE * float(np.median(distances)), 1e-3)
         return fitted

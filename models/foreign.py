@@ -2,6 +2,7 @@
 
 import pickle  # nosec B403: only for its error class
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ TERMS = {
 }
 # Beside the weights, those checkpoints hold their best score as a NumPy number.
 SCALAR = np.float64(0).__reduce__()[0]
-NUMPY_NUMBERS = [
+NUMPY_NUMBERS: list[Any] = [
     SCALAR,
     (SCALAR, "numpy.core.multiarray.scalar"),
     np.dtype,
@@ -32,7 +33,7 @@ def import_checkpoint(
 ) -> tuple[Network, Card]:
     """The file is read with `weights_only`, so it cannot run code."""
     try:
-        with torch.serialization.safe_globals(NUMPY_NUMBERS):  # type: ignore[arg-type]
+        with torch.serialization.safe_globals(NUMPY_NUMBERS):
             content = torch.load(path, "cpu", weights_only=True)
         weights = {
             key.removeprefix("module."): value

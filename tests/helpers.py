@@ -7,11 +7,10 @@ from functools import cache
 import numpy as np
 import rasterio
 import shapely
+from groundshift.core import sample
 from pyogrio import raw
 from rasterio.transform import from_origin
 from rasterio.warp import Resampling, reproject
-
-from groundshift.core import sample
 
 CRS, TRANSFORM = sample.CRS, sample.TRANSFORM
 WEST, NORTH = TRANSFORM.c, TRANSFORM.f

@@ -20,9 +20,13 @@ def main() -> None:
     if not given:
         print("No files given, so this is a synthetic pair that Groundshift drew.")
     output = DEMO / time.strftime("run-%Y%m%d-%H%M%S")
-    if subprocess.call([sys.executable, "-I", "-m", "groundshift", "detect", *images, "-o", output]):
+    if subprocess.call(
+        [sys.executable, "-I", "-m", "groundshift", "detect", *images, "-o", output]
+    ):
         sys.exit(1)
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
         print("There is no display, so QGIS is not opened.")
         return
     variables = {
@@ -30,7 +34,13 @@ def main() -> None:
         "GROUNDSHIFT_DEMO_RUN": str(output),
         "QGIS_PLUGINPATH": str(ROOT / ".cache" / "links"),
     }
-    options = ["--noversioncheck", "--profiles-path", DEMO / "profile", "--code", ROOT / "tools" / "demo_in_qgis.py"]
+    options = [
+        "--noversioncheck",
+        "--profiles-path",
+        DEMO / "profile",
+        "--code",
+        ROOT / "tools" / "demo_in_qgis.py",
+    ]
     subprocess.call([ROOT / "tools" / "qgis", "qgis", *options], env=os.environ | variables)
 
 

@@ -19,7 +19,9 @@ def show() -> None:
     for number, (date, image) in enumerate(zip(plugin.dock.detect.dates, images, strict=True), 1):
         source = Path(image["source"])
         shown = source if source.is_file() else folder / "views" / f"date_{number}.vrt"
-        date.layer.setLayer(QgsProject.instance().addMapLayer(QgsRasterLayer(str(shown), source.stem)))
+        date.layer.setLayer(
+            QgsProject.instance().addMapLayer(QgsRasterLayer(str(shown), source.stem))
+        )
     plugin.dock.open_run(folder)
     QTimer.singleShot(500, utils.iface.mapCanvas().zoomToFullExtent)
 

@@ -14,7 +14,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 MAX_BYTES = 25_000_000
-REQUIRED = "name qgisMinimumVersion description about version author email repository tracker homepage"
+REQUIRED = (
+    "name qgisMinimumVersion description about version author email repository tracker homepage"
+)
 
 
 def run(*command: object, cwd: Path) -> str:
@@ -45,16 +47,24 @@ def faults(archive: Path, folder: Path) -> list[str]:
         entries = [entry for entry in opened.infolist() if not entry.is_dir()]
     metadata = configparser.ConfigParser()
     metadata.read(folder / "groundshift" / "metadata.txt", encoding="utf-8")
-    found = [f"metadata.txt lacks {key}" for key in REQUIRED.split() if not metadata["general"].get(key)]
+    found = [
+        f"metadata.txt lacks {key}" for key in REQUIRED.split() if not metadata["general"].get(key)
+    ]
     if archive.stat().st_size > MAX_BYTES:
         found.append(f"it is {archive.stat().st_size:,} bytes")
     if os.listdir(folder) != ["groundshift"] or not (folder / "groundshift" / "LICENSE").exists():
         found.append("it needs one top folder, with a LICENSE")
     for entry in entries:
-        if "/tests/" in entry.filename or "/." in entry.filename or entry.external_attr >> 16 & 0o111:
+        if (
+            "/tests/" in entry.filename
+            or "/." in entry.filename
+            or entry.external_attr >> 16 & 0o111
+        ):
             found.append(f"{entry.filename} is a test, hidden or executable")
     run(BIN / "bandit", "--quiet", "--recursive", ".", cwd=folder)
-    secrets = json.loads(run(BIN / "detect-secrets", "scan", "--all-files", "--no-verify", cwd=folder))
+    secrets = json.loads(
+        run(BIN / "detect-secrets", "scan", "--all-files", "--no-verify", cwd=folder)
+    )
     return found + [f"detect-secrets flags {name}" for name in secrets["results"]]
 
 

@@ -32,12 +32,24 @@ def needed(names: list[str], found: dict[str, str]) -> dict[str, str]:
 
 def main() -> None:
     versions = needed((FOLDER / "requirements.txt").read_text().split(), {})
-    (FOLDER / "constraints.txt").write_text("".join(f"{n}=={v}\n" for n, v in sorted(versions.items())))
+    (FOLDER / "constraints.txt").write_text(
+        "".join(f"{n}=={v}\n" for n, v in sorted(versions.items()))
+    )
     pins = {}
     for system, tag in PLATFORMS.items():
         with tempfile.TemporaryDirectory() as folder:
             options = ["--quiet", "--only-binary=:all:", "--platform", tag, "--dest", folder]
-            subprocess.run([sys.executable, "-m", "pip", "download", *options, f"uv=={metadata.version('uv')}"], check=True)
+            subprocess.run(
+                [
+                    sys.executable,
+                    "-m",
+                    "pip",
+                    "download",
+                    *options,
+                    f"uv=={metadata.version('uv')}",
+                ],
+                check=True,
+            )
             (wheel,) = Path(folder).iterdir()
             pins[system] = f"{wheel.name}#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}"
     (FOLDER / "uv.json").write_text(json.dumps(pins, indent=2) + "\n")

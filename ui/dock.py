@@ -126,7 +126,8 @@ class Dock(QgsDockWidget):
         if python and python == installed_python() and wanted_engine() not in ready_engines():
             self.runner.say(
                 tr(
-                    "This version needs newer libraries. Choose Set up the engine in the panel's menu."
+                    "This version needs newer libraries. Choose Set up the engine in the panel's "
+                    "menu."
                 ),
                 Qgis.MessageLevel.Warning,
             )

@@ -131,7 +131,8 @@ def start(python: str | None) -> Process:
     except OSError as error:
         raise GroundshiftError(
             tr(
-                "The engine's Python cannot be started at {}. Set it up again from the panel's menu.",
+                "The engine's Python cannot be started at {}. Set it up again from the panel's "
+                "menu.",
                 python,
             )
         ) from error

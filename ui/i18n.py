@@ -27,10 +27,11 @@ def tr(text: str, *values: object) -> str:
 
 
 def tr_message(message: str) -> str:
-    """Finds the pattern that a finished English message was made from, and fills its translation."""
+    """Finds the pattern that an English message was made from, and fills its translation."""
     if message in catalogue():
         return catalogue()[message]
-    for pattern in sorted((p for p in catalogue() if "{}" in p), key=len, reverse=True):
+    sentences = (p for p in catalogue() if "{}" in p and "." in p)
+    for pattern in sorted(sentences, key=len, reverse=True):
         match = re.fullmatch(re.escape(pattern).replace(r"\{\}", "(.*?)"), message, re.DOTALL)
         if match:
             return tr(pattern, *match.groups())

@@ -12,6 +12,7 @@ from qgis.core import (
     QgsContrastEnhancement,
     QgsFeature,
     QgsMapLayer,
+    QgsPalettedRasterRenderer,
     QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
@@ -183,6 +184,9 @@ def load_run(folder: Path, project: QgsProject | None = None) -> QgsVectorLayer:
                 raise GroundshiftError(
                     tr("{} is missing or damaged. Restore it from a copy.", folder / name)
                 )
+            if name == "unseen.tif" and isinstance(raster.renderer(), QgsPalettedRasterRenderer):
+                for entry in raster.renderer().classes():
+                    raster.renderer().setLabel(int(entry.value), tr(entry.label))
             layers.append((raster, visible))
     group = project.layerTreeRoot().insertGroup(0, folder.name)
     for layer, visible in layers:

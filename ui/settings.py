@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QStandardPaths
 
 ROOT = Path(__file__).parents[1]
 RESOURCES = ROOT / "resources"
-T = TypeVar("T", str, float, int, bool, list)  # type: ignore[type-arg]
+T = TypeVar("T")
 
 
 def recall(key: str, default: T) -> T:

@@ -64,7 +64,7 @@ def find_clouds(
     gains, offsets = match(b[clear], a[clear])
     expected = other * np.float32(gains) + np.float32(offsets)
     low, middle, high = np.percentile(expected[usable][::every], [10, 50, 90], axis=0)
-    spread = np.float32((high - low) / 2.56 + 1e-9)
+    spread = ((high - low) / 2.56 + 1e-9).astype(np.float32)
     rise = (pixels - expected) / spread
     bright = (pixels[..., 0] - middle[0]) / spread[0]
     # Stripped fields and fresh concrete brighten in blue too, but lose near infrared.

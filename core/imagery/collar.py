@@ -20,8 +20,8 @@ def between(pixels: Array, low: float, high: float) -> Array:
     """255 where every band is in the range."""
     if pixels.dtype == np.uint8 and pixels.shape[2] <= 4:
         bands = pixels.shape[2]
-        return cv2.inRange(pixels, (low,) * bands, (high,) * bands)  # type: ignore[call-overload,no-any-return]
-    return ((pixels >= low) & (pixels <= high)).all(2).astype(np.uint8) * 255
+        return cv2.inRange(pixels, (low,) * bands, (high,) * bands)
+    return np.asarray(((pixels >= low) & (pixels <= high)).all(2), np.uint8) * 255
 
 
 def black_gaps(pixels: Array, step: int) -> Array | None:

@@ -47,7 +47,7 @@ def apply(transform: Affine, x: Array, y: Array) -> Points:
     return a * x + b * y + c, d * x + e * y + f
 
 
-def ground_steps(x: Array, y: Array, crs: str) -> Array:
+def ground_steps(x: Array, y: Array, crs: str | None) -> Array:
     """Metres from the first point to each of the others."""
     lon, lat = reproject(x, y, crs, LON_LAT)
     first = np.zeros(len(lon) - 1, int)
@@ -123,6 +123,5 @@ class Georef:
 
     def pixel_metres(self, column: float, row: float) -> float:
         """The side of a square with the ground area of the pixel there."""
-        assert self.crs
         x, y = self.to_map(column + np.array([0, 1, 0]), row + np.array([0, 0, 1]), self.crs)
         return float(np.sqrt(ground_steps(x, y, self.crs).prod()))

@@ -28,7 +28,7 @@ def edge_directions(pixels: Array, seen: Array) -> Array:
     weight = cv2.erode(seen.astype(np.uint8), np.ones((5, 5), np.uint8))
     weight = weight / (power + np.median(power[::4, ::4]) + np.float32(1e-20))
     field = cv2.merge([(dx * dx - dy * dy) * weight, 2 * dx * dy * weight])
-    tapered: Array = (field - np.float32(cv2.mean(field)[:2])) * taper(*grey.shape)
+    tapered: Array = (field - np.array(cv2.mean(field)[:2], np.float32)) * taper(*grey.shape)
     return tapered
 
 

@@ -58,7 +58,9 @@ class Overlap:
                 under = pixels_under(georef, grid.outline(box), self.crs)
                 box = box.clipped(grid.around(footprint(georef, under, self.crs)))
         # Whole strides of the network on each side, and never less than the grid.
-        return Box(*(min(-(-edge // 32) * 32, 0) for edge in box[:2]), *map(max, box[2:], grid.box[2:]))
+        return Box(
+            *(min(-(-edge // 32) * 32, 0) for edge in box[:2]), *map(max, box[2:], grid.box[2:])
+        )
 
 
 def lattice(west: float, south: float, east: float, north: float) -> tuple[np.ndarray, np.ndarray]:

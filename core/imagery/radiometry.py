@@ -22,7 +22,9 @@ class Stretch:
     offsets: list[float]
 
     def floats(self, pixels: Array) -> Array:
-        scaled: Array = pixels * np.float32(self.gains) + np.float32(self.offsets)
+        scaled: Array = pixels * np.array(self.gains, np.float32) + np.array(
+            self.offsets, np.float32
+        )
         return scaled
 
     def bytes(self, pixels: Array) -> Array:
@@ -89,7 +91,9 @@ def fit_stretches(
     own = [mask if mask.any() else ~mask for mask in seen]
     fit_alone = as_photo if is_photo else as_standard
     lines = [fit_alone(sample[mask]) for sample, mask in zip(samples, own, strict=True)]
-    scaled = [np.float32(sample * g + o) for sample, (g, o) in zip(samples, lines, strict=True)]
+    scaled = [
+        (sample * g + o).astype(np.float32) for sample, (g, o) in zip(samples, lines, strict=True)
+    ]
     # The reference is a well-seen date, chosen by its looks and not by its place in time, so that
     # swapping the dates changes nothing. Matching to the flattest clips no other.
     faults = [

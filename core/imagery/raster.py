@@ -144,7 +144,7 @@ class Raster:
             self._idle.get().close()
 
     def stored(self, box: Box, step: int = 1, average: bool = False) -> tuple[Array, Array]:
-        """(rows, columns, bands) as stored, every `step` pixels, and 255 where the file has data."""
+        """(rows, columns, bands) as stored, every `step` pixels, and 255 where there is data."""
         shape = tuple(-(-side // step) for side in box.shape)
         indexes = self.indexes if self.palette is None else [1]
         blend = average and self.palette is None
@@ -163,7 +163,7 @@ class Raster:
         for value in self.nodata:
             if self.dtype == "uint8":  # one band at 0 or 255 is just a strong colour
                 bounds = (value,) * len(indexes)
-                valid &= ~cv2.inRange(pixels, bounds, bounds)  # type: ignore[call-overload]
+                valid &= ~cv2.inRange(pixels, bounds, bounds)
             else:
                 valid[(pixels == value).any(2)] = 0
         if pixels.dtype.kind == "f":

@@ -66,7 +66,9 @@ def fit_field(grid: Grid, positions: Array, measured: Array, noise: float) -> Re
 def register(scene: Scene, date: Date, reference: Date, native_size: float) -> Registration:
     """Matches patches all over the scene, and sets the date's shift if they agree."""
     grid = scene.grid.coarser(max(native_size / scene.grid.pixel_size, 1))
-    side = int(np.clip(min(scene.context.shape) * scene.grid.step / grid.step // 64 * 32, 96, PATCH))
+    side = int(
+        np.clip(min(scene.context.shape) * scene.grid.step / grid.step // 64 * 32, 96, PATCH)
+    )
     boxes = scene.patches(grid, side, PATCHES, overlap=0.34)
     if not boxes or min(boxes[0].shape) < MIN_SIDE:
         return Registration.failed()
@@ -80,9 +82,9 @@ def register(scene: Scene, date: Date, reference: Date, native_size: float) -> R
         if moving is None or fixed is None:
             return None
         offset, clarity = find_offset(moving, fixed, REACH)
-        x, y = grid.to_map(np.mean([box.left, box.right]), np.mean([box.top, box.bottom]))
-        already = date.shift.at(x, y) if date.shift else (0, 0)
-        return [x, y, *(offset * [grid.step, -grid.step] + already), clarity]
+        x, y = grid.to_map(*np.array([[box.left + box.right], [box.top + box.bottom]]) / 2)
+        already = np.ravel(date.shift.at(x, y)) if date.shift else 0
+        return [x[0], y[0], *(offset * [grid.step, -grid.step] + already), clarity]
 
     noise = max(NEGLIGIBLE * grid.step, LEAN_METRES / grid.unit)
     result, start = Registration.failed(), date.shift
@@ -95,7 +97,8 @@ def register(scene: Scene, date: Date, reference: Date, native_size: float) -> R
             if len(clear) < max(min(3, len(rows)), 0.12 * len(rows), 1):
                 break
             result = fit_field(grid, clear[:, :2], clear[:, 2:4], noise)
-            assert result.shift
+            if not result.shift:
+                break
             before = date.shift.at(*result.positions.T) if date.shift else 0
             moved = np.abs(np.subtract(result.shift.at(*result.positions.T), before))
             date.shift = result.shift

@@ -89,18 +89,27 @@ class Scene:
         return ~self.grid.covered(self.shape, box)
 
     def patches(self, grid: Grid, side: int, most: int, overlap: float = 0) -> list[Box]:
-        """Up to about `most` squares of `grid`, spread over the ground; all of it if it is small."""
+        """Up to about `most` squares of `grid`, spread over the ground; all, if it is small."""
         area = Box(*(int(edge * self.grid.step / grid.step) for edge in self.context))
         rows, columns = (min(side, max(length, 1)) for length in area.shape)
         is_small = self.shape.area / self.grid.step**2 < (LEAST_CONTEXT / 2) ** 2
-        ground = self.grid.outline(self.context) if is_small and self.context.size < 2048**2 else self.shape
+        ground = (
+            self.grid.outline(self.context)
+            if is_small and self.context.size < 2048**2
+            else self.shape
+        )
         shapely.prepare(ground)
         spacing = max(side * (1 - overlap), np.sqrt(ground.area / most) / grid.step)
         # A long thin area needs a finer net than its size suggests, or the net misses it.
         while True:
             tops, lefts = (
-                np.linspace(start, end - size, max(int(np.ceil((end - start - size) / spacing)), 0) + 1)
-                for start, end, size in ((area.top, area.bottom, rows), (area.left, area.right, columns))
+                np.linspace(
+                    start, end - size, max(int(np.ceil((end - start - size) / spacing)), 0) + 1
+                )
+                for start, end, size in (
+                    (area.top, area.bottom, rows),
+                    (area.left, area.right, columns),
+                )
             )
             top, left = (corner.ravel().astype(int) for corner in np.meshgrid(tops, lefts))
             west, north = grid.to_map(left, top)

@@ -44,7 +44,7 @@ def fit_surface(positions: Array, values: Array, noise: float) -> tuple[Surface,
 
     Misses under `noise` are not worth a more supple shape.
     """
-    best = None
+    fits: list[tuple[float, Surface, Array]] = []
     for order, shape in enumerate(SHAPES):
         if order and len(positions) < 4 * order + 2:
             break
@@ -59,7 +59,6 @@ def fit_surface(positions: Array, values: Array, noise: float) -> tuple[Surface,
         misses = np.linalg.norm(surface.at(positions) - values, axis=1)
         misses[trusted] = surface.errors
         score = max(float(np.percentile(misses, 70)), noise)
-        if best is None or score < BETTER * best[0]:
-            best = score, surface, trusted
-    assert best
-    return best[1:]
+        if not fits or score < BETTER * fits[-1][0]:
+            fits.append((score, surface, trusted))
+    return fits[-1][1:]

@@ -73,7 +73,7 @@ def warp(
     down, across = ((np.arange(-(-side // SPACING) + 2) - 0.5) * SPACING for side in box.shape)
     columns, rows = np.meshgrid(across, down)
     nodes = locate(raster, grid, shift, columns + box.left, rows + box.top)
-    found = np.isfinite(nodes).all(2)
+    found = np.isfinite(nodes.sum(2))
     if found[1:-1, 1:-1].sum() == 0 or found.sum() < 4:
         return nothing(raster, box)
     matrix, error = fit_affine(columns[found], rows[found], nodes[found])
@@ -110,7 +110,7 @@ def warp(
         positions = positions[SPACING : SPACING + height, SPACING : SPACING + width]
 
         def resample(image: Array, flags: int, border: int) -> Array:
-            return cv2.remap(image, positions, None, flags, borderMode=border)  # type: ignore[call-overload,no-any-return]
+            return cv2.remap(image, positions, None, flags, borderMode=border)
 
     method = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
     parts = [pixels[..., i : i + 4] for i in range(0, pixels.shape[2], 4)]  # OpenCV's limit

@@ -84,8 +84,8 @@ def analyse(work: Work, box: Box) -> Array:
             if scores.built is not None:
                 kind[at] = np.where(scores.built[pair][inner][at], BUILT, REMOVED)
             else:
-                values = (work.reflectance[d].floats(raw[d][inner][at]) for d in (first, date))
-                kind[at] = kinds_from_indices(*values, scene.bands)  # type: ignore[call-arg]
+                was, now = (work.reflectance[d].floats(raw[d][inner][at]) for d in (first, date))
+                kind[at] = kinds_from_indices(was, now, scene.bands)
             parts = probability, scores.uncertainty[pair][inner], kind
             for layer, part in zip(layers, parts, strict=False):
                 np.copyto(layer, part, where=True if compared.all() else compared)

@@ -86,7 +86,7 @@ class Tiled:
             if self._cost(suspects) < self._cost(cores):
                 cores = suspects
         scores = self._fill(images, cores)
-        return Scores(*(None if part is None else part[:, :rows, :columns] for part in scores))  # type: ignore[arg-type]
+        return Scores(*(part[:, :rows, :columns] for part in scores if part is not None))
 
     def _cost(self, cores: list[Box]) -> int:
         return sum(core.grown(self.halo).size for core in cores)
@@ -117,7 +117,7 @@ class Tiled:
         batches: dict[object, list[tuple[Box, Box]]] = {}
         for core in cores:
             tile = core.grown(self.halo).clipped(whole)
-            # Small tiles are worth batching anywhere; a series batches its dates instead.
+            # A series batches its dates instead of its tiles.
             together = pairs == 1 and self.runtime.batched
             batches.setdefault(tile.shape if together else core, []).append((core, tile))
         has_kinds = False
@@ -126,12 +126,12 @@ class Tiled:
                 np.stack([image[tile.within(whole)] for _, tile in batch for image in dates])
                 for dates in (images[:1], images[1:])
             )
-            scores = self._run(before, after)
-            has_kinds = scores.built is not None
+            parts = [part for part in self._run(before, after) if part is not None]
+            has_kinds = len(parts) == 3
             for number, (core, tile) in enumerate(batch):
-                for result, part in zip(results, scores, strict=True):
-                    for pair in range(pairs if part is not None else 0):
-                        values = part[number * pairs + pair]  # type: ignore[index]
+                for result, part in zip(results, parts, strict=False):
+                    for pair in range(pairs):
+                        values = part[number * pairs + pair]
                         if values.shape != tile.shape:
                             values = cv2.resize(values, tile.shape[::-1])
                         result[pair][core.within(whole)] = values[core.within(tile)]

@@ -64,7 +64,9 @@ def place_fields(shapes: Array, grid: Grid) -> list[dict[str, Any]]:
     if not grid.crs:
         return [{"area_m2": area, "lon": None, "lat": None} for area in areas]
     points = shapely.get_coordinates(shapely.point_on_surface(shapes))
-    lon, lat = (v.round(7).tolist() for v in reproject(*points.T, grid.crs, LON_LAT))  # type: ignore[call-arg]
+    lon, lat = (
+        v.round(7).tolist() for v in reproject(points[:, 0], points[:, 1], grid.crs, LON_LAT)
+    )
     return [{"area_m2": a, "lon": x, "lat": y} for a, x, y in zip(areas, lon, lat, strict=True)]
 
 

@@ -81,7 +81,7 @@ class Claims:
 
 
 def clear_untouched(run: Run, store: Store) -> tuple[Claims, list[str], Array]:
-    """Deletes the engine's own polygons; returns what stays, and the ids and bounds of what went."""
+    """Deletes the engine's own polygons. Returns what stays, and the ids and bounds of the rest."""
     added = own_fields(run, store)
     staying, ids, bounds = [], [], [np.zeros((0, 4))]
     for rows, shapes in store.batches():

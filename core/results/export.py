@@ -158,7 +158,7 @@ def export(
     fids: Collection[int] | None = None,
     listener: Listener = ignore,
 ) -> int:
-    """Writes all polygons, those of some statuses (`accepted,unsure`) or some rows; returns how many."""
+    """Writes all polygons, those of some statuses (`accepted,unsure`) or some rows; counts them."""
     from pyogrio import errors
 
     opened, target = Run.open(run), Path(output).absolute()

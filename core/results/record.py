@@ -144,7 +144,9 @@ def reopen_scene(run: Run) -> Scene:
         source.select(entry["selected"])
         shift = entry["shift_field"] and Shift(**entry["shift_field"])
         dates.append(Date(source, shift=shift, stretch=Stretch(**entry["stretch"])))
-    return Scene(grid, dates, run.record["bands"], grid.outline(grid.box), chosen=False, context=grid.box)
+    return Scene(
+        grid, dates, run.record["bands"], grid.outline(grid.box), chosen=False, context=grid.box
+    )
 
 
 def restore_views(folder: str) -> None:

@@ -89,7 +89,7 @@ def find_regions(
         unfinished: list[Region] = []
         for box in whole.split(block):
             probability = probabilities.read(1, window=box.window)
-            mask = cv2.inRange(probability, (level,), (NODATA - 1,))  # type: ignore[call-overload]
+            mask = cv2.inRange(probability, (level,), (NODATA - 1,))
             count, ids, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
             regions = np.full(count, None)
             if count > 1:
@@ -122,5 +122,9 @@ def find_regions(
                 growing = {id(r.root) for r in above if r} if box.bottom < whole.bottom else set()
                 roots = [region for region in unfinished if not region.joined_to]
                 unfinished = [region for region in roots if id(region) in growing]
-                yield [r for r in roots if id(r) not in growing and keep(r.sums[PIXELS], r.peak)]
+                yield [
+                    r
+                    for r in roots
+                    if id(r) not in growing and keep(r.sums[PIXELS], np.array(r.peak))
+                ]
                 advance(box.bottom / whole.bottom)

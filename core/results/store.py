@@ -128,7 +128,8 @@ class Store:
 
     def finish(self) -> None:
         self.sql.execute(
-            "DELETE FROM groundshift_drawn WHERE id NOT IN (SELECT id FROM changes WHERE id NOTNULL)"
+            "DELETE FROM groundshift_drawn WHERE id NOT IN (SELECT id FROM changes WHERE id "
+            "NOTNULL)"
         )
         self.sql.execute(
             "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min(minx), min(miny), "
@@ -147,7 +148,7 @@ def open_store(path: Path, write: bool = False) -> Iterator[Store]:
             # The triggers of a GeoPackage's spatial index call these.
             sql.create_function("ST_IsEmpty", 1, lambda blob: blob[3] >> 4 & 1)
             for index, name in enumerate(("ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY")):
-                sql.create_function(name, 1, lambda blob, i=index: envelope(blob)[i])  # type: ignore[misc]
+                sql.create_function(name, 1, lambda blob, i=index: envelope(blob)[i])
             sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             store = Store(sql)
             yield store

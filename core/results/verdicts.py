@@ -45,7 +45,7 @@ def has_area(shapes: Array) -> Array:
 
 
 def tidy(run: Run, store: Store) -> bool:
-    """Gives drawn, split and reshaped polygons their own id and true area; says if there are any."""
+    """Gives drawn, split and reshaped polygons their own id and true area; says if any are."""
     taken = set()
     found = False
     for rows, shapes in store.batches():

@@ -52,7 +52,10 @@ def bent_xml(grid: Grid, inner: str, pixels: Array, ground: Array) -> str:
     point = '<GCP Pixel="{}" Line="{}" X="{}" Y="{}"/>'.format
     points = "".join(point(*p, *g) for p, g in zip(pixels, ground, strict=True))
     transform = ",".join(map(str, grid.transform.to_gdal()))
-    band = '<VRTRasterBand dataType="Byte" subClass="VRTWarpedRasterBand"><ColorInterp>{}</ColorInterp>'
+    band = (
+        '<VRTRasterBand dataType="Byte" '
+        'subClass="VRTWarpedRasterBand"><ColorInterp>{}</ColorInterp>'
+    )
     return (
         f'<VRTDataset rasterXSize="{grid.width}" rasterYSize="{grid.height}" '
         f'subClass="VRTWarpedDataset"><SRS>{escape(grid.crs or "")}</SRS>'
@@ -79,7 +82,8 @@ def write_view(scene: Scene, date: Date, path: Path, contrast: float) -> None:
     ground = np.column_stack(grid.to_map(columns.ravel(), rows.ravel()))
     found = np.isfinite(pixels).all(1)
     pixels, ground = pixels[found], ground[found]
-    matrix, error = fit_affine(*(pixels - pixels[0]).T, ground - ground[0])  # type: ignore[call-arg]
+    across, down = (pixels - pixels[0]).T
+    matrix, error = fit_affine(across, down, ground - ground[0])
     (a, b), (d, e) = linear = matrix[:, :2].round(11)
     c, f = ground[0] + matrix[:, 2] - linear @ pixels[0]
     shown = zip(colour_bands(scene), RGB, strict=True)

@@ -90,7 +90,7 @@ def read_dates(paths: list[Path], card: Card) -> list[Array]:
         raise GroundshiftError(f"{paths[0]} and its other date differ in size.")
     images = [np.nan_to_num(image) for image in images]
     samples = [image[::5, ::5].reshape(-1, image.shape[2]) for image in images]
-    stretches = fit_stretches(samples, [s.any(1) for s in samples], card.normalisation)
+    stretches = fit_stretches(samples, [s.max(1) > 0 for s in samples], card.normalisation)
     return [stretch.bytes(image) for stretch, image in zip(stretches, images, strict=True)]
 
 

@@ -36,7 +36,7 @@ def on_pixels_of(values: Array, run: Run, georef: Georef) -> Array:
     """A raster of the run's grid, on the pixels of one of its images; 0 outside."""
     columns, rows = np.meshgrid(np.arange(georef.width) + 0.5, np.arange(georef.height) + 0.5)
     x, y = run.grid.to_pixels(*georef.to_map(columns, rows, run.grid.crs))
-    return cv2.remap(values, np.float32(x - 0.5), np.float32(y - 0.5), cv2.INTER_NEAREST)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(values, np.float32(x - 0.5), np.float32(y - 0.5), cv2.INTER_NEAREST)
 
 
 def read_result(run: Run, georef: Georef) -> tuple[Array, Array, list[Row]]:

@@ -77,7 +77,7 @@ def fit(
 ) -> None:
     """Trains in place; `report` gets each finished step and its loss."""
     schedule = sampler.schedule
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(device).to(memory_format=torch.channels_last).train()
     optimiser = make_optimiser(network, schedule)
     start = load_checkpoint(checkpoint, network, optimiser) if checkpoint.exists() else 0
     saved = time.monotonic()
@@ -91,7 +91,7 @@ def fit(
             logits = network(before, after)
         loss = training_loss(logits, change, buildings, schedule.losses)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0, foreach=True)
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * rate_factor(step, schedule.steps)

@@ -44,7 +44,7 @@ def auroc(scores: Array, positive: Array) -> float | None:
     negatives = np.sort(scores[~positive])
     below = sum(
         np.searchsorted(negatives, scores[positive], side).sum() for side in ("left", "right")
-    )  # type: ignore[call-overload]
+    )
     return ratio(below / 2, positive.sum() * len(negatives))
 
 

@@ -64,7 +64,10 @@ def plain_words(before: int, after: int, held: int) -> str:
             f"The new model is no better: it agrees with {after} of {held} held-out verdicts, and "
             f"the old one with {before}. Keep the old one, or review more changes."
         )
-    return f"The new model agrees with {after} of {held} held-out verdicts, and the old one with {before}."
+    return (
+        f"The new model agrees with {after} of {held} held-out verdicts, "
+        f"and the old one with {before}."
+    )
 
 
 def refine(

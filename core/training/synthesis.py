@@ -110,7 +110,7 @@ def replace_ground(rng: Generator, sample: Sample, other: Array, other_buildings
     if rng.random() < 0.35:
         patch = np.ones(ids.shape, np.float32)
     else:
-        chosen = rng.random(count) < rng.uniform(0.1, 0.7)
+        chosen: Array = np.less(rng.random(count), rng.uniform(0.1, 0.7))
         chosen[0] = False
         plots = cv2.dilate(chosen[ids].astype(np.uint8), np.ones((rng.integers(9, 25),) * 2))
         x, y = rng.integers(len(ids), size=2).tolist()

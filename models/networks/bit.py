@@ -99,7 +99,7 @@ class Bit(Network):
 
     @classmethod
     def from_authors(cls, weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        own = {}
+        own: dict[str, Tensor] = {}
         for name, tensor in weights.items():
             if name.startswith(("resnet.layer4.", "resnet.fc.")):  # stored, and never run
                 continue

@@ -74,7 +74,7 @@ class Block(nn.Module):
 
 @register("grad-former")
 class GradFormer(Network):
-    """Widths divide by 32. Attention is across pixels, so its cost is quadratic in a tile's area."""
+    """Widths divide by 32. Attention is across pixels, so it is quadratic in a tile's area."""
 
     def __init__(
         self,

@@ -94,7 +94,7 @@ class Siamese(Network):
         if dilate:
             stages["output_stride"] = timm.create_model(encoder, **stages).feature_info.reduction()[
                 -2
-            ]  # type: ignore[operator,union-attr]
+            ]
         inputs = 2 * bands if fusion == "early" else bands
         self.encoder: Any = timm.create_model(encoder, pretrained, in_chans=inputs, **stages)
         channels = self.encoder.feature_info.channels()

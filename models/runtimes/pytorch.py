@@ -22,7 +22,7 @@ class TorchRuntime:
     batched = True
 
     def __init__(self, network: Deployed, device: torch.device, name: str) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(device).to(memory_format=torch.channels_last)
         self.device, self.name = device, name
         self.batch = FIRST_BATCH
         self.turn = threading.Lock()

@@ -1,12 +1,11 @@
 import shutil
 from itertools import count
 
+import groundshift
 import pytest
+from groundshift.core.results.run import Run
 from helpers import village, write_pair
 from hypothesis import settings
-
-import groundshift
-from groundshift.core.results.run import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -4,13 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from helpers import features, in_pixels, write_vector
-from typer.testing import CliRunner
-
 import groundshift
+import pytest
 from groundshift.cli import app
 from groundshift.models.registry import bundled_models
+from helpers import features, in_pixels, write_vector
+from typer.testing import CliRunner
 
 
 def cli(*arguments):
@@ -19,12 +18,26 @@ def cli(*arguments):
 
 def test_one_case_from_detection_to_export(pair, tmp_path):
     zone = write_vector(tmp_path / "zone.gpkg", [in_pixels(0, 0, 1024, 600)])
-    found = cli("detect", *pair, "-o", tmp_path / "run", "--before-date", "2020", "--after-date", "2023-04-01", "--zone", f"green belt={zone}")
+    found = cli(
+        "detect",
+        *pair,
+        "-o",
+        tmp_path / "run",
+        "--before-date",
+        "2020",
+        "--after-date",
+        "2023-04-01",
+        "--zone",
+        f"green belt={zone}",
+    )
     assert found.stdout.startswith("24 changes")
     assert "Chose buildings" in found.stderr
     assert "Running on" in found.stderr
     assert cli("polygons", tmp_path / "run", "--min-area", "200").exit_code == 0
-    assert cli("export", tmp_path / "run", "-o", tmp_path / "a.shp", "--crs", "EPSG:4326").exit_code == 0
+    assert (
+        cli("export", tmp_path / "run", "-o", tmp_path / "a.shp", "--crs", "EPSG:4326").exit_code
+        == 0
+    )
     exported = features(tmp_path / "a.shp")
     assert 3 < len(exported) < 24
     assert (exported[0]["date_from"], exported[0]["date_to"]) == ("2020", "2023-04-01")
@@ -35,18 +48,35 @@ def test_one_case_from_detection_to_export(pair, tmp_path):
 def test_an_error_is_one_line(pair, tmp_path):
     result = cli("detect", pair[0], tmp_path / "[b]gone.tif", "-o", tmp_path / "run")
     assert result.exit_code == 1
-    assert result.stderr == f"Error: {tmp_path}/[b]gone.tif does not exist. Check its name and its drive.\n"
+    assert (
+        result.stderr
+        == f"Error: {tmp_path}/[b]gone.tif does not exist. Check its name and its drive.\n"
+    )
 
 
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_bad_pair_does_not_stop_a_batch(pair, tmp_path, separator):
     for path in pair:
         shutil.copy(path, tmp_path)
-    rows = ["Spring survey", "", "Name,Before,After", "lost,gone.tif,after.tif", ",,", "../out,before.tif,after.tif", "村, before.tif ,after.tif"]
-    (tmp_path / "pairs.csv").write_text("\r\n".join(rows).replace(",", separator), encoding="utf-8-sig")
+    rows = [
+        "Spring survey",
+        "",
+        "Name,Before,After",
+        "lost,gone.tif,after.tif",
+        ",,",
+        "../out,before.tif,after.tif",
+        "村, before.tif ,after.tif",
+    ]
+    (tmp_path / "pairs.csv").write_text(
+        "\r\n".join(rows).replace(",", separator), encoding="utf-8-sig"
+    )
     for _ in range(2):
         result = cli("batch", tmp_path / "pairs.csv", "-o", tmp_path / "runs")
-        assert [line.split(" ")[:2] for line in result.stdout.splitlines()] == [["lost:", "failed."], ["../out:", "failed."], ["村:", "24"]]
+        assert [line.split(" ")[:2] for line in result.stdout.splitlines()] == [
+            ["lost:", "failed."],
+            ["../out:", "failed."],
+            ["村:", "24"],
+        ]
         assert result.exit_code == 1
     assert "Running on" not in result.stderr  # the finished pair was not run again
 
@@ -60,11 +90,19 @@ def test_models_and_doctor(monkeypatch):
 
 
 def test_a_compiled_model_runs_without_pytorch(village_run, pair, tmp_path):
-    script = "import groundshift, sys, json; groundshift.detect(*sys.argv[1:], device='cpu'); print(json.dumps(list(sys.modules)))"
-    loaded = json.loads(subprocess.check_output([sys.executable, "-I", "-c", script, *pair, tmp_path / "run"]))
+    script = (
+        "import groundshift, sys, json; groundshift.detect(*sys.argv[1:], device='cpu'); "
+        "print(json.dumps(list(sys.modules)))"
+    )
+    loaded = json.loads(
+        subprocess.check_output([sys.executable, "-I", "-c", script, *pair, tmp_path / "run"])
+    )
     assert "openvino" in loaded
     assert "torch" not in loaded
 
 
 def test_the_plugin_and_the_package_have_one_version():
-    assert f"\nversion={groundshift.__version__}\n" in Path(groundshift.__file__).with_name("metadata.txt").read_text()
+    assert (
+        f"\nversion={groundshift.__version__}\n"
+        in Path(groundshift.__file__).with_name("metadata.txt").read_text()
+    )

@@ -1,9 +1,13 @@
 import hashlib
 
+import groundshift
 import numpy as np
 import pytest
 import rasterio
 import shapely
+from groundshift.core.job import Job
+from groundshift.core.training.evaluate import evaluate
+from groundshift.models.registry import bundled_models
 from helpers import (
     band,
     changed,
@@ -17,12 +21,10 @@ from helpers import (
     write_vector,
 )
 
-import groundshift
-from groundshift.core.job import Job
-from groundshift.core.training.evaluate import evaluate
-from groundshift.models.registry import bundled_models
-
-FIELDS = "id area_m2 prob_mean prob_max uncert confidence kind status note reviewer reviewed date_from date_to lon lat"
+FIELDS = (
+    "id area_m2 prob_mean prob_max uncert confidence kind status note reviewer reviewed "
+    "date_from date_to lon lat"
+)
 
 
 def test_the_sample_gives_its_new_houses_and_nothing_of_its_season(village_run):

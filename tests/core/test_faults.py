@@ -9,13 +9,12 @@ import sys
 import time
 from pathlib import Path
 
+import groundshift
 import numpy as np
 import pytest
-from helpers import band, features, village, write_pair
-
-import groundshift
 from groundshift.core.results.run import Run
 from groundshift.core.results.staging import locked
+from helpers import band, features, village, write_pair
 
 COMMAND = [sys.executable, "-I", groundshift.__path__[0] + "/__main__.py"]
 

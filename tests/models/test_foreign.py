@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import timm
 import torch
-
 from groundshift.models.card import ModelError
 from groundshift.models.foreign import import_checkpoint
 

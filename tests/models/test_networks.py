@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-
 from groundshift.core.training.losses import training_loss
 from groundshift.core.training.recipe import Losses
 from groundshift.core.training.train import save_model

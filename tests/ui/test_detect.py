@@ -95,7 +95,8 @@ def test_a_second_run_gets_its_own_folder_and_results_are_not_offered_as_imagery
 def test_the_area_limits_the_run(dock, add_pair, sample, area):
     add_pair(*sample)
     elsewhere = {
-        "b": "POLYGON((431335 5311540, 431480 5311540, 431480 5311800, 431335 5311800, 431335 5311540))"
+        "b": "POLYGON((431335 5311540, 431480 5311540, 431480 5311800, 431335 5311800, 431335 "
+        "5311540))"
     }
     layer = polygon_layer(
         "area", "EPSG:32631", {"a": NEW_STREET} | (elsewhere if area == "selected" else {})

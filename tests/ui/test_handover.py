@@ -2,6 +2,7 @@ import csv
 import unicodedata
 
 import pytest
+from groundshift.ui.handover.layout import default_layout
 from pypdf import PdfReader
 from qgis.core import (
     QgsApplication,
@@ -14,8 +15,6 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 from ui_helpers import answer_dialog, click, finish, messages, on_disk, polygon_layer, press
-
-from groundshift.ui.handover.layout import default_layout
 
 WEST = "POLYGON((431000 5311000, 431428 5311000, 431283 5312000, 431000 5312000, 431000 5311000))"
 EAST = "POLYGON((431428 5311000, 432000 5311000, 432000 5312000, 431283 5312000, 431428 5311000))"

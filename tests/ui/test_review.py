@@ -35,7 +35,8 @@ def test_keys_judge_and_each_verdict_is_on_disk_at_once(dock, run):
     assert on_disk(run, JUDGED) == [("accepted",), ("rejected",), ("unsure",)]
     assert on_disk(
         run,
-        "SELECT DISTINCT reviewer, reviewed LIKE '20__-__-__T%' FROM changes WHERE reviewer NOTNULL",
+        "SELECT DISTINCT reviewer, reviewed LIKE '20__-__-__T%' FROM changes WHERE reviewer "
+        "NOTNULL",
     ) == [("R. Viewer", 1)]
     press(dock, "z")
     assert on_disk(run, JUDGED) == [("accepted",), ("rejected",)]
@@ -95,7 +96,10 @@ def test_outlines_and_verdicts_survive_a_redraw(dock, run):
     press(dock, "r")
     draw(dock, "e", square_near(dock, -3, 8))
     draw(dock, "d", square_near(dock, 14, 6))
-    mine = "SELECT id, status, origin, area_m2, hex(geom) FROM changes WHERE status != 'unreviewed' ORDER BY area_m2"
+    mine = (
+        "SELECT id, status, origin, area_m2, hex(geom) FROM changes WHERE status != 'unreviewed' "
+        "ORDER BY area_m2"
+    )
     before = on_disk(run, mine)
     assert [row[1:3] for row in before] == [
         ("accepted", "drawn"),

@@ -67,7 +67,8 @@ class Capture:
         if max(self.size) > MAX_SIDE:
             raise GroundshiftError(
                 tr(
-                    "The area is too large to fetch from {}: the limit is {} pixels a side. Choose a smaller area.",
+                    "The area is too large to fetch from {}: the limit is {} pixels a side. "
+                    "Choose a smaller area.",
                     self.name,
                     f"{MAX_SIDE:,}",
                 )
@@ -127,7 +128,8 @@ class Capture:
         if error != QgsRasterFileWriter.WriterError.NoError:
             raise GroundshiftError(
                 tr(
-                    "{} could not be fetched or saved. Check the connection and the free disk space.",
+                    "{} could not be fetched or saved. Check the connection and the free disk "
+                    "space.",
                     self.name,
                 )
             )

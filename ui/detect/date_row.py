@@ -63,7 +63,7 @@ class DateRow(QObject):
                 tr("Add two raster layers of the same place, and choose them as Before and After.")
             )
         named = [combo.currentData() for combo in self.bands] + self.found[len(self.bands) :]
-        sun = [value_of(self.elevation), value_of(self.azimuth)]
+        sun = [v for v in map(value_of, (self.elevation, self.azimuth)) if v is not None]
         return Pick(
             self.layer.currentLayer(),
             named if named != self.found else None,
@@ -71,7 +71,7 @@ class DateRow(QObject):
             if self.date.isModified() and self.date.text().strip()
             else None,
             self.mask.currentLayer(),
-            None if None in sun else sun,  # type: ignore[arg-type]
+            sun or None,
             self.folder.isChecked(),
         )
 

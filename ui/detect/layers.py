@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
+    QgsFeature,
     QgsFeatureRequest,
     QgsGeometry,
     QgsMultiBandColorRenderer,
@@ -66,8 +67,8 @@ def area_of(shape: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> str:
     return json.dumps({"wkt": dense.asWkt(), "crs": wkt_of(crs)})
 
 
-def united(features: object) -> QgsGeometry:
-    return QgsGeometry.unaryUnion([f.geometry().makeValid() for f in features if f.hasGeometry()])  # type: ignore[attr-defined]
+def united(features: Iterable[QgsFeature]) -> QgsGeometry:
+    return QgsGeometry.unaryUnion([f.geometry().makeValid() for f in features if f.hasGeometry()])
 
 
 def plain_name(text: str) -> str:

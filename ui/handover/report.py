@@ -201,7 +201,8 @@ def write_report(
     ):
         raise GroundshiftError(
             tr(
-                "The run's images cannot be found, so the report would have no pictures. Put them back where they were."
+                "The run's images cannot be found, so the report would have no pictures. Put "
+                "them back where they were."
             )
         )
     report, draft = Report(run, template), path.with_name(f"{path.name}.part")
@@ -215,7 +216,8 @@ def write_report(
     except OSError as error:
         raise GroundshiftError(
             tr(
-                "{} could not be written. Close it in other programs, and check that the folder may be written to and has room.",
+                "{} could not be written. Close it in other programs, and check that the folder "
+                "may be written to and has room.",
                 path,
             )
         ) from error

@@ -24,7 +24,10 @@ def overview(run: OpenRun, statuses: Counter[str], accepted_m2: float) -> list[s
 
 
 def change(run: OpenRun, values: dict[str, Any]) -> list[str]:
-    facts = {tr("Kind"): tr(values["kind"] or ""), tr("Area"): f"{values['area_m2'] or 0:,.1f} m²"}
+    facts = {
+        tr("Kind"): tr(values["kind"] or ""),
+        tr("Area (m²)"): f"{values['area_m2'] or 0:,.1f}",
+    }
     if values["lat"] is not None:
         facts[tr("Latitude, longitude")] = f"{values['lat']:.6f}, {values['lon']:.6f} (WGS 84)"
     if values["confidence"]:
@@ -89,7 +92,8 @@ def provenance(run: OpenRun) -> list[str]:
         f"{tr('Threshold')}: {settings['threshold']}",
         f"{tr('Minimum area')}: {settings['min_area']} m²",
         f"{tr('Quality')}: {settings['quality']}",
-        f"{tr('Pixel size')}: {record['grid']['step'] * record['grid']['unit']:g} m, {run.layer.crs().authid()}",
+        f"{tr('Pixel size')}: {record['grid']['step'] * record['grid']['unit']:g} m, "
+        f"{run.layer.crs().authid()}",
         f"{tr('Not observed')}: {record['summary']['masked_share']:.2%}",
         "",
     ]

@@ -44,7 +44,8 @@ def package_index() -> str:
     except ImportError as error:
         raise GroundshiftError(
             tr(
-                "QGIS's Python has no pip to say where packages are. Install python3-pip, or enter a package index's address."
+                "QGIS's Python has no pip to say where packages are. Install python3-pip, or "
+                "enter a package index's address."
             )
         ) from error
     return str(PyPI.simple_url)
@@ -53,7 +54,8 @@ def package_index() -> str:
 def no_network(detail: str) -> GroundshiftError:
     return GroundshiftError(
         tr(
-            "The download failed ({}). Check the connection, and the proxy under Settings, Options, "
+            "The download failed ({}). Check the connection, and the proxy under Settings, "
+            "Options, "
             "Network, then press Set up again. On a closed network, use an existing Python.",
             detail,
         )

@@ -21,7 +21,7 @@ from ..tasks import Work
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """`prepare` reads the layers on the main thread; the work that it returns runs in the background."""
+    """`plan` reads the layers on the main thread; the work it returns runs in the background."""
 
     key = ""
 

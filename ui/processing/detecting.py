@@ -139,7 +139,8 @@ class Detect(Detecting):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Finds the changes between two dates. Without a run folder, the run goes to your Groundshift folder."
+            "Finds the changes between two dates. Without a run folder, the run goes to your "
+            "Groundshift folder."
         )
 
     def add_images(self) -> None:

@@ -73,7 +73,9 @@ class Compare(QgsMapTool):
         self.jobs: list[QgsMapRendererParallelJob] = []
         self.previous_tool: QgsMapTool | None = None
 
-    def _open(self, run: OpenRun, share: float) -> None:
+    def _open(self, run: OpenRun | None, share: float) -> None:
+        if not run:
+            return
         if not self.curtain:
             self.run, self.curtain = run, Curtain(self.canvas())
             self.outlines = without_fills(run.layer)
@@ -83,7 +85,7 @@ class Compare(QgsMapTool):
         self.curtain.share = share
         self.curtain.update()
 
-    def swipe(self, run: OpenRun) -> None:
+    def swipe(self, run: OpenRun | None) -> None:
         if self.canvas().mapTool() is self:
             self.close()
             return
@@ -91,7 +93,7 @@ class Compare(QgsMapTool):
         self.previous_tool = self.canvas().mapTool()
         self.canvas().setMapTool(self)
 
-    def flicker(self, run: OpenRun) -> None:
+    def flicker(self, run: OpenRun | None) -> None:
         self._open(run, 0.0 if self.curtain and self.curtain.share == 1 else 1.0)
 
     def close(self) -> None:

@@ -109,13 +109,13 @@ class ReviewPanel(QWidget):
                         key.Key_F,
                         lambda: self.compare.flicker(self.run),
                         tr("Switch the map between the dates; Esc ends it"),
-                    ),  # type: ignore[arg-type]
+                    ),
                     keyed(
                         tr("Swipe (S)"),
                         key.Key_S,
                         lambda: self.compare.swipe(self.run),
                         tr("Drag a divider between the dates; Esc ends it"),
-                    ),  # type: ignore[arg-type]
+                    ),
                 ),
                 row(
                     keyed(

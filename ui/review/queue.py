@@ -1,4 +1,4 @@
-"""The review queue, and the writing of verdicts. Nothing is held back: each goes to disk at once."""
+"""The review queue, and the writing of verdicts. Each goes to disk at once."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class Queue:
         self.ids = [
             fid for _, _, fid in sorted(map(rank, self.layer.getFeatures(request))) if fid >= 0
         ]
-        self.position = self.ids.index(here) if here in self.ids else 0  # type: ignore[arg-type]
+        self.position = self.ids.index(here) if here in self.ids else 0
 
     @property
     def current(self) -> QgsFeature | None:
@@ -122,7 +122,8 @@ class Queue:
             errors = " ".join(self.layer.dataProvider().errors()[-1:])
             raise GroundshiftError(
                 tr(
-                    "That was not saved ({}). Check that the run's folder is connected, may be written to and has room.",
+                    "That was not saved ({}). Check that the run's folder is connected, may be "
+                    "written to and has room.",
                     errors,
                 )
             )

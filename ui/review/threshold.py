@@ -71,7 +71,8 @@ class ThresholdControls(QWidget):
         threshold = self.slider.value() / 100
         self.figure.setText(f"{threshold:.2f}")
         self._hide_below(
-            f"status IS NOT 'unreviewed' OR (area_m2 >= {self.min_area.value()} AND prob_max >= {threshold})"
+            f"status IS NOT 'unreviewed' OR (area_m2 >= {self.min_area.value()} AND prob_max >= "
+            f"{threshold})"
         )
         if raster := self.run.sibling("probability.tif"):
             self.usual_renderer = self.usual_renderer or raster.renderer().clone()

@@ -1,5 +1,4 @@
 import pytest
-
 from groundshift.core.imagery.bands import from_labels
 from groundshift.core.imagery.dates import date_in, is_later
 

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
-from helpers import band, changed, f1, features
-
 from groundshift import Context, GroundshiftError, Image
 from groundshift.core.vectors import read_features
+from helpers import band, changed, f1, features
 
 # Each file against a copy of itself: the share that is masked, or the refusal.
 FORMATS = {

@@ -1,13 +1,12 @@
 import shutil
 
+import groundshift
 import numpy as np
 import pytest
-from helpers import in_pixels, placed, village, write, write_pair, write_vector
-from rasterio.transform import from_origin
-
-import groundshift
 from groundshift import GroundshiftError, Image
 from groundshift.models.registry import BUNDLED
+from helpers import in_pixels, placed, village, write, write_pair, write_vector
+from rasterio.transform import from_origin
 
 PIXELS = village()[0][:128, :128]
 LATER = village()[1][:128, :128]

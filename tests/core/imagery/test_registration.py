@@ -2,9 +2,8 @@ import cv2
 import numpy as np
 import pytest
 import rasterio
-from helpers import TRANSFORM, features, placed, village, write, write_pair
-
 from groundshift.core.imagery.warp import Shift
+from helpers import TRANSFORM, features, placed, village, write, write_pair
 
 
 def band_of(data):

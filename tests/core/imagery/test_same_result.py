@@ -1,10 +1,12 @@
 """However a real pair is stored, F1 stays within 2 of the clean pair's."""
 
 import cv2
+import groundshift
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+from groundshift import Image
 from helpers import CRS, NORTH, TRANSFORM, WEST, changed, f1, features, placed, write
 from pyproj import Transformer
 from rasterio.control import GroundControlPoint
@@ -13,9 +15,6 @@ from rasterio.rpc import RPC
 from rasterio.transform import Affine, from_origin
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import Resampling, calculate_default_transform, reproject
-
-import groundshift
-from groundshift import Image
 
 SIDE = 1024
 
@@ -150,12 +149,14 @@ def mosaic(path, pixels):
         write(path.with_name(f"{path.stem}_{x}.tif"), pixels[:, x : x + 512]).name for x in (0, 512)
     ]
     piece = (
-        '<SimpleSource><SourceFilename relativeToVRT="1">{}</SourceFilename><SourceBand>{}</SourceBand>'
+        "<SimpleSource><SourceFilename "
+        'relativeToVRT="1">{}</SourceFilename><SourceBand>{}</SourceBand>'
         '<SrcRect xOff="0" yOff="0" xSize="512" ySize="1024"/>'
         '<DstRect xOff="{}" yOff="0" xSize="512" ySize="1024"/></SimpleSource>'
     ).format
     bands = "".join(
-        f'<VRTRasterBand dataType="Byte">{piece(halves[0], b, 0)}{piece(halves[1], b, 512)}</VRTRasterBand>'
+        f"<VRTRasterBand "
+        f'dataType="Byte">{piece(halves[0], b, 0)}{piece(halves[1], b, 512)}</VRTRasterBand>'
         for b in (1, 2, 3)
     )
     place = f"<SRS>{CRS}</SRS><GeoTransform>{str(TRANSFORM.to_gdal())[1:-1]}</GeoTransform>"

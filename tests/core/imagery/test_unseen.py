@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import rasterio
-from helpers import band, features, in_pixels, village, write, write_vector
-
 from groundshift import Image
+from helpers import band, features, in_pixels, village, write, write_vector
 
 ROWS, COLUMNS = np.mgrid[:1024, :1024]
 CORNER = ROWS + 0.6 * COLUMNS < 330  # its edge cuts through the old houses

@@ -1,15 +1,14 @@
 import numpy as np
 import rasterio
-from helpers import CRS, NORTH, WEST, band, changed, f1, village, write, write_pair
-from hypothesis import given
-from hypothesis import strategies as st
-from rasterio.transform import Affine
-
 from groundshift.core.imagery import retile
 from groundshift.core.imagery.box import Box
 from groundshift.core.imagery.grid import Grid
 from groundshift.core.imagery.raster import Raster
 from groundshift.core.imagery.warp import warp
+from helpers import CRS, NORTH, WEST, band, changed, f1, village, write, write_pair
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.transform import Affine
 
 corner, length = st.integers(-50, 50), st.integers(1, 90)
 

@@ -3,19 +3,20 @@
 import os
 import signal
 
+import groundshift
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from helpers import band, features, village, write_pair
-
-import groundshift
 
 
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     """Shifted, so that houses lie on the borders between chunks."""
     folder = tmp_path_factory.mktemp("scene")
-    paths = write_pair(folder, *(np.tile(np.roll(image, 330, 1), (1, 3, 1)) for image in village()[:2]), tiled=True)
+    paths = write_pair(
+        folder, *(np.tile(np.roll(image, 330, 1), (1, 3, 1)) for image in village()[:2]), tiled=True
+    )
     return paths, groundshift.detect(*paths, folder / "alone")
 
 
@@ -34,7 +35,9 @@ def test_a_killed_worker_does_not_change_the_result(scene, tmp_path):
             if event.text == "Detecting changes" and event.fraction > 0.2 and victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        run = groundshift.detect(*scene[0], tmp_path / "run", scheduler=cluster.scheduler_address, listener=kill_one)
+        run = groundshift.detect(
+            *scene[0], tmp_path / "run", scheduler=cluster.scheduler_address, listener=kill_one
+        )
     assert not victims
     assert_equal(run, scene[1])
 

@@ -1,12 +1,11 @@
+import groundshift
 import numpy as np
 import pytest
 import shapely
-from helpers import band, features, village, write
-
-import groundshift
 from groundshift import Image
 from groundshift.core.results.attributes import history
 from groundshift.core.results.regions import TIMELINE
+from helpers import band, features, village, write
 
 DATES = ["2019", "2020", "2021", "2022", "2023"]
 WEST, EAST = np.s_[:, 440:660], np.s_[:, 660:]
@@ -20,13 +19,24 @@ def test_lasting_reverted_and_clouded_changes(tmp_path):
     images[1][EAST] = built[EAST]
     cloud = np.zeros((1024, 1024), np.uint8)
     cloud[WEST] = 1
-    sources = [Image(str(write(tmp_path / f"ortho_{date}.tif", image))) for date, image in zip(DATES, images, strict=True)]
+    sources = [
+        Image(str(write(tmp_path / f"ortho_{date}.tif", image)))
+        for date, image in zip(DATES, images, strict=True)
+    ]
     sources[0].mask = sources[2].mask = sources[4].mask = str(write(tmp_path / "cloud.tif", cloud))
 
     run = groundshift.series(sources[::-1], tmp_path / "run")
     found = features(run)
-    west = {(f["last_clear"], f["first_seen"], f["state"]) for f in found if f["shape"].bounds[2] < 431_325}
-    east = {(f["last_clear"], f["first_seen"], f["state"]) for f in found if f["shape"].bounds[0] > 431_335}
+    west = {
+        (f["last_clear"], f["first_seen"], f["state"])
+        for f in found
+        if f["shape"].bounds[2] < 431_325
+    }
+    east = {
+        (f["last_clear"], f["first_seen"], f["state"])
+        for f in found
+        if f["shape"].bounds[0] > 431_335
+    }
     assert west == {("2020", "2022", "lasted")}
     assert east == {("2019", "2020", "reverted")}
     assert run.summary["reverted"] >= 10
@@ -45,14 +55,20 @@ def test_lasting_reverted_and_clouded_changes(tmp_path):
     ],
 )
 def test_history(changed, expected):
-    sums = [100] + [0] * (TIMELINE - 1) + [v for c in changed for v in ((0, 0, 0) if c is None else (100, c, c * 240))]
+    sums = (
+        [100]
+        + [0] * (TIMELINE - 1)
+        + [v for c in changed for v in ((0, 0, 0) if c is None else (100, c, c * 240))]
+    )
     fields = history(np.array(sums, float), DATES)
     assert (fields["last_clear"], fields["first_seen"], fields["state"]) == expected
 
 
 def test_undated_images_are_refused(pair, tmp_path):
     third = write(tmp_path / "2020.tif", village()[0])
-    with pytest.raises(groundshift.GroundshiftError, match=r"No date was found .* before.tif, after.tif"):
+    with pytest.raises(
+        groundshift.GroundshiftError, match=r"No date was found .* before.tif, after.tif"
+    ):
         groundshift.series([*pair, third], tmp_path / "run")
 
 
@@ -60,13 +76,21 @@ def test_claremont_is_dated(data, tmp_path):
     run = groundshift.series(sorted((data / "scenes/naip").glob("claremont*")), tmp_path / "run")
     first_seen, grid = band(run, "first_seen").filled(0), run.grid
     # Columns and rows of the 0.6 m images.
-    blocks = {(66, 180, 100, 256): "2018", (142, 182, 176, 256): "2018", (182, 182, 214, 256): "2020", (66, 108, 250, 142): "2020"}
+    blocks = {
+        (66, 180, 100, 256): "2018",
+        (142, 182, 176, 256): "2018",
+        (182, 182, 214, 256): "2020",
+        (66, 108, 250, 142): "2020",
+    }
     for pixels, year in blocks.items():
         left, top, right, bottom = (round(edge * 0.6 / grid.step) for edge in pixels)
         counts = np.bincount(first_seen[top:bottom, left:right].astype(int).ravel(), minlength=4)
         assert counts[run.dates.index(year) + 1] > 0.4 * counts.sum()
         block = shapely.box(*(grid.transform @ (left, bottom)), *(grid.transform @ (right, top)))
-        assert max(features(run), key=lambda f: f["shape"].intersection(block).area)["first_seen"] == year
+        assert (
+            max(features(run), key=lambda f: f["shape"].intersection(block).area)["first_seen"]
+            == year
+        )
 
 
 def test_five_cloudy_dates_give_next_to_no_lasting_change(data, tmp_path):

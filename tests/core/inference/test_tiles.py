@@ -3,8 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import band, changed, f1, features, village, write_pair
-
 from groundshift.core import detect as detection
 from groundshift.core.inference.detectors import Tiled, turn
 from groundshift.core.training.datasets import read_dates
@@ -15,6 +13,7 @@ from groundshift.models.runtimes import open_runtime
 from groundshift.models.runtimes.base import NO_DROPOUT
 from groundshift.models.runtimes.pytorch import TorchRuntime
 from groundshift.models.weights import load_network
+from helpers import band, changed, f1, features, village, write_pair
 
 MODEL = find_model("buildings")
 
@@ -26,7 +25,12 @@ def runtime():
 
 def scores(runtime, images, tile):
     everywhere = np.ones(images[0].shape[:2], bool)
-    return Tiled(runtime, tile, MODEL.card.halo, "standard").compare(images, [0, 1], everywhere).probability[0] / 250
+    return (
+        Tiled(runtime, tile, MODEL.card.halo, "standard")
+        .compare(images, [0, 1], everywhere)
+        .probability[0]
+        / 250
+    )
 
 
 def test_results_barely_depend_on_where_tile_borders_fall(runtime, data):
@@ -93,6 +97,8 @@ def test_an_unusable_gpu_is_refused_by_name_and_passed_over_by_auto(monkeypatch)
 def test_dropout_is_off_unless_drawn(runtime):
     before, after = (np.ascontiguousarray(image[None, 400:528, 480:608]) for image in village()[:2])
     lottery = np.random.default_rng(0).random(len(NO_DROPOUT), np.float32) * 0.2
-    plain, again, drawn = (runtime.run(before, after, luck).probability for luck in (NO_DROPOUT, NO_DROPOUT, lottery))
+    plain, again, drawn = (
+        runtime.run(before, after, luck).probability for luck in (NO_DROPOUT, NO_DROPOUT, lottery)
+    )
     assert np.array_equal(plain, again)
     assert not np.array_equal(plain, drawn)

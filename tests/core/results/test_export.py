@@ -2,15 +2,14 @@ import csv
 import zipfile
 from pathlib import Path
 
+import groundshift
 import pytest
+from groundshift import GroundshiftError
+from groundshift.core.results.shapefile import pieces
 from helpers import edit, features, in_pixels, write_vector
 from hypothesis import given
 from hypothesis import strategies as st
 from pyogrio import read_info
-
-import groundshift
-from groundshift import GroundshiftError
-from groundshift.core.results.shapefile import pieces
 
 NOTE = '违建, "two" storeys'
 
@@ -21,7 +20,16 @@ def reviewed(run):
     return run
 
 
-@pytest.mark.parametrize(("suffix", "crs"), [("shp", "EPSG:32631"), ("zip", "EPSG:32631"), ("gpkg", "EPSG:32631"), ("geojson", "EPSG:4326"), ("kml", "EPSG:4326")])
+@pytest.mark.parametrize(
+    ("suffix", "crs"),
+    [
+        ("shp", "EPSG:32631"),
+        ("zip", "EPSG:32631"),
+        ("gpkg", "EPSG:32631"),
+        ("geojson", "EPSG:4326"),
+        ("kml", "EPSG:4326"),
+    ],
+)
 def test_formats(reviewed, tmp_path, suffix, crs):
     path = tmp_path / f"out 外.{suffix}"
     assert groundshift.export(reviewed.folder, path, "accepted") == 3
@@ -30,7 +38,14 @@ def test_formats(reviewed, tmp_path, suffix, crs):
     assert len(exported) == 3
     assert NOTE in (path.read_text() if suffix == "kml" else exported[0]["note"])
     if suffix == "zip":
-        assert {Path(name).suffix for name in zipfile.ZipFile(path).namelist()} == {".shp", ".shx", ".dbf", ".prj", ".cpg", ".qml"}
+        assert {Path(name).suffix for name in zipfile.ZipFile(path).namelist()} == {
+            ".shp",
+            ".shx",
+            ".dbf",
+            ".prj",
+            ".cpg",
+            ".qml",
+        }
 
 
 def test_another_crs_keeps_the_ground_area(reviewed, tmp_path):
@@ -92,6 +107,10 @@ def test_a_failed_export_leaves_the_old_files_whole(reviewed, tmp_path, monkeypa
 
 def test_other_data_is_not_overwritten(run, tmp_path):
     parcels = write_vector(tmp_path / "parcels.gpkg", [in_pixels(0, 0, 9, 9)])
-    for target, message in ((run.changes, "verdicts"), (parcels, "other data"), (tmp_path / "a.dwg", "End the name")):
+    for target, message in (
+        (run.changes, "verdicts"),
+        (parcels, "other data"),
+        (tmp_path / "a.dwg", "End the name"),
+    ):
         with pytest.raises(GroundshiftError, match=message):
             groundshift.export(run.folder, target)

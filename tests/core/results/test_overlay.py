@@ -1,11 +1,10 @@
+import groundshift
 import numpy as np
 import pytest
 import shapely
-from helpers import CRS, features, in_pixels, placed, write, write_vector
-
-import groundshift
 from groundshift import Context, GroundshiftError
 from groundshift.core.vectors import reprojected
+from helpers import CRS, features, in_pixels, placed, write, write_vector
 
 EVERYWHERE = in_pixels(0, 0, 1024, 1024)
 
@@ -16,13 +15,17 @@ def test_parcels_in_another_crs_with_a_broken_outline_and_chinese_ids(run, tmp_p
     west, south, east, north = EVERYWHERE.bounds
     spiked = shapely.Polygon([(west, south), (x, south), (x, north + 9), (x, north), (west, north)])
     shapes = reprojected(np.array([spiked, shapely.box(x, south, east, north)]), CRS, "EPSG:4326")
-    parcels = write_vector(tmp_path / "parcels.gpkg", shapes, "EPSG:4326", 地块=["西-1", "东-2"], owner=["a", "b"])
+    parcels = write_vector(
+        tmp_path / "parcels.gpkg", shapes, "EPSG:4326", 地块=["西-1", "东-2"], owner=["a", "b"]
+    )
     with pytest.raises(GroundshiftError, match="It has: 地块, owner"):
         groundshift.overlay(run.folder, Context(parcels))
     groundshift.overlay(run.folder, Context(parcels, "地块"))
     split = features(run)[0]
     assert sorted(split["parcels"].split("; ")) == ["东-2", "西-1"]
-    assert [float(area) for area in split["parcel_m2"].split("; ")] == pytest.approx([house["area_m2"] / 2] * 2, rel=0.1)
+    assert [float(area) for area in split["parcel_m2"].split("; ")] == pytest.approx(
+        [house["area_m2"] / 2] * 2, rel=0.1
+    )
 
 
 def test_zones_that_overlap_count_once_and_removed_ones_are_emptied(run, tmp_path):
@@ -31,8 +34,14 @@ def test_zones_that_overlap_count_once_and_removed_ones_are_emptied(run, tmp_pat
         "protected forest": write_vector(tmp_path / "b.shp", [in_pixels(5000, 0, 5010, 10)]),
     }
     overlaid = groundshift.overlay(run.folder, Context(zones=zones))
-    assert overlaid.record["zones"] == {"z_protecte": "protected farmland", "z_protec1": "protected forest"}
-    assert all(f["z_protecte"] == pytest.approx(f["area_m2"], abs=0.11) and f["z_protec1"] == 0 for f in features(run))
+    assert overlaid.record["zones"] == {
+        "z_protecte": "protected farmland",
+        "z_protec1": "protected forest",
+    }
+    assert all(
+        f["z_protecte"] == pytest.approx(f["area_m2"], abs=0.11) and f["z_protec1"] == 0
+        for f in features(run)
+    )
     groundshift.overlay(run.folder, Context())
     assert np.isnan([feature["z_protecte"] for feature in features(run)]).all()
 
@@ -40,11 +49,18 @@ def test_zones_that_overlap_count_once_and_removed_ones_are_emptied(run, tmp_pat
 def test_rules_lower_priority_and_delete_nothing(run, tmp_path):
     hill = np.maximum(np.arange(110) - 66, 0)[None].repeat(110, 0) * 5.0  # 45 degrees in the east
     road = shapely.LineString([(431_000, 5_311_800), (431_512, 5_311_800)])
-    context = Context(roads=write_vector(tmp_path / "roads.gpkg", [road]), max_road_distance=100, dem=str(write(tmp_path / "dem.tif", np.float32(hill), placed(5))), max_slope=20)
+    context = Context(
+        roads=write_vector(tmp_path / "roads.gpkg", [road]),
+        max_road_distance=100,
+        dem=str(write(tmp_path / "dem.tif", np.float32(hill), placed(5))),
+        max_slope=20,
+    )
     groundshift.overlay(run.folder, context)
     found = features(run)
     assert len(found) == 24
-    assert [f["road_m"] for f in found] == pytest.approx([f["shape"].distance(road) for f in found], abs=0.06)
+    assert [f["road_m"] for f in found] == pytest.approx(
+        [f["shape"].distance(road) for f in found], abs=0.06
+    )
     assert (min(f["slope"] for f in found), max(f["slope"] for f in found)) == (0, 45)
     assert all((f["priority"] == "low") == (f["slope"] > 20 or f["road_m"] > 100) for f in found)
     assert {f["priority"] for f in found} == {"low", "normal"}
@@ -54,6 +70,10 @@ def test_bad_layers_are_refused(run, tmp_path):
     with pytest.warns(UserWarning, match="crs"):
         bare = write_vector(tmp_path / "bare.shp", [EVERYWHERE], None)
     points = write_vector(tmp_path / "points.gpkg", [EVERYWHERE.centroid])
-    for source, message in ((bare, "no coordinate system"), (points, "no polygons"), ("gone.shp", "cannot be read")):
+    for source, message in (
+        (bare, "no coordinate system"),
+        (points, "no polygons"),
+        ("gone.shp", "cannot be read"),
+    ):
         with pytest.raises(GroundshiftError, match=message):
             groundshift.overlay(run.folder, Context(zones={"zone": source}))

@@ -1,10 +1,9 @@
+import groundshift
 import numpy as np
 import pytest
 import rasterio
-from helpers import blob, edit, features, in_pixels, write_vector
-
-import groundshift
 from groundshift import Context
+from helpers import blob, edit, features, in_pixels, write_vector
 
 
 @pytest.fixture
@@ -24,13 +23,23 @@ def paint(run):
 
 
 def test_a_region_needs_a_surer_core_and_some_size(paint):
-    weak, cored, speck = ((100, 100, 140, 140), 0.56), [((300, 100, 340, 140), 0.56), ((310, 110, 315, 115), 0.9)], ((500, 100, 505, 105), 1)
+    weak, cored, speck = (
+        ((100, 100, 140, 140), 0.56),
+        [((300, 100, 340, 140), 0.56), ((310, 110, 315, 115), 0.9)],
+        ((500, 100, 505, 105), 1),
+    )
     (kept,) = paint(weak, *cored, speck)
-    assert (kept["area_m2"], kept["prob_max"], kept["confidence"]) == (pytest.approx(400, rel=0.02), 0.9, "low")
+    assert (kept["area_m2"], kept["prob_max"], kept["confidence"]) == (
+        pytest.approx(400, rel=0.02),
+        0.9,
+        "low",
+    )
     assert len(paint(weak, *cored, speck, threshold=0.3, min_area=5)) == 3
 
 
-@pytest.mark.parametrize("change", ["status = 'Rejected '", "note = 'ask the owner'", "kind = 'other'"])
+@pytest.mark.parametrize(
+    "change", ["status = 'Rejected '", "note = 'ask the owner'", "kind = 'other'"]
+)
 def test_what_another_program_wrote_survives_any_redraw(run, change):
     edit(run, f"UPDATE changes SET {change} WHERE fid = 3")
     mine = features(run)[2]
@@ -72,7 +81,11 @@ def test_a_neighbour_that_merges_with_a_reviewed_polygon_still_appears(run, pain
 
 def test_a_new_run_can_keep_verdicts_or_only_know_of_them(run, pair, detect):
     edit(run, "UPDATE changes SET status = 'accepted', note = '有许可' WHERE fid = 5")
-    edit(run, "INSERT INTO changes (geom, status) VALUES (?, 'accepted')", blob(in_pixels(10, 10, 30, 30)))
+    edit(
+        run,
+        "INSERT INTO changes (geom, status) VALUES (?, 'accepted')",
+        blob(in_pixels(10, 10, 30, 30)),
+    )
     groundshift.polygons(run.folder)
     reviewed = {f["id"]: f["shape"] for f in features(run) if f["status"] == "accepted"}
 
@@ -82,14 +95,23 @@ def test_a_new_run_can_keep_verdicts_or_only_know_of_them(run, pair, detect):
 
     knowing = features(detect(*pair, context=Context(known=[str(run.folder)])))
     (case,) = [f for f in knowing if f["known_stat"] == "accepted"]
-    assert (case["known_id"] in reviewed, case["known_note"], case["status"]) == (True, "有许可", "unreviewed")
+    assert (case["known_id"] in reviewed, case["known_note"], case["status"]) == (
+        True,
+        "有许可",
+        "unreviewed",
+    )
     assert not {f["id"] for f in knowing} & {f["id"] for f in features(run)}
 
 
 def test_a_redraw_keeps_the_overlay(run, tmp_path):
-    groundshift.overlay(run.folder, Context(zones={"all": write_vector(tmp_path / "z.gpkg", [in_pixels(0, 0, 1024, 1024)])}))
+    groundshift.overlay(
+        run.folder,
+        Context(zones={"all": write_vector(tmp_path / "z.gpkg", [in_pixels(0, 0, 1024, 1024)])}),
+    )
     groundshift.polygons(run.folder, 0.7)
-    assert [f["z_all"] for f in features(run)] == pytest.approx([f["area_m2"] for f in features(run)], abs=0.11)
+    assert [f["z_all"] for f in features(run)] == pytest.approx(
+        [f["area_m2"] for f in features(run)], abs=0.11
+    )
 
 
 def test_verify(run, pair):
@@ -98,15 +120,22 @@ def test_verify(run, pair):
         file.write(b"0")
     (run.folder / "kind.tif").unlink()
     outcomes = groundshift.verify(run.folder)
-    assert [outcomes[str(path)] for path in (run.folder / "probability.tif", run.folder / "kind.tif", pair[0])] == ["changed", "missing", "matches"]
+    assert [
+        outcomes[str(path)]
+        for path in (run.folder / "probability.tif", run.folder / "kind.tif", pair[0])
+    ] == ["changed", "missing", "matches"]
 
 
-def test_a_small_area_of_a_large_file_is_checked_by_its_own_pixels(pair, detect, tmp_path, monkeypatch):
+def test_a_small_area_of_a_large_file_is_checked_by_its_own_pixels(
+    pair, detect, tmp_path, monkeypatch
+):
     monkeypatch.setattr("groundshift.core.results.checksums.SMALL_FILE", 0)
     monkeypatch.setattr("groundshift.core.imagery.overlap.LEAST_CONTEXT", 0)
     copy = tmp_path / "copy.tif"
     copy.write_bytes(pair[1].read_bytes())
-    run = detect(pair[0], copy, aoi=write_vector(tmp_path / "area.gpkg", [in_pixels(0, 0, 100, 100)]))
+    run = detect(
+        pair[0], copy, aoi=write_vector(tmp_path / "area.gpkg", [in_pixels(0, 0, 100, 100)])
+    )
     for corner, outcome in ((900, "matches"), (50, "changed")):
         with rasterio.open(copy, "r+") as file:
             file.write(np.zeros((3, 1, 1), np.uint8), window=((corner, corner + 1),) * 2)

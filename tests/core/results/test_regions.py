@@ -2,13 +2,12 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from groundshift.core.results.outlines import smoothed
+from groundshift.core.results.regions import PIXELS, find_regions
 from helpers import write
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.features import rasterize
-
-from groundshift.core.results.outlines import smoothed
-from groundshift.core.results.regions import PIXELS, find_regions
 
 
 def noise(seed, blur):
@@ -36,7 +35,12 @@ def test_regions_are_exact_and_whole_across_any_blocks(tmp_path_factory, seed, b
 
 @given(st.integers(0, 999), st.floats(0.2, 4))
 def test_smoothing_keeps_shapes_valid_and_areas_within_two_percent(tmp_path_factory, seed, blur):
-    rough = np.array([region.shape for region in regions_of(noise(seed, blur), tmp_path_factory.mktemp("smooth"), 99)])
+    rough = np.array(
+        [
+            region.shape
+            for region in regions_of(noise(seed, blur), tmp_path_factory.mktemp("smooth"), 99)
+        ]
+    )
     smooth = smoothed(rough)
     assert shapely.is_valid(smooth).all()
     assert shapely.area(smooth) == pytest.approx(shapely.area(rough), rel=0.02)

@@ -1,9 +1,7 @@
 import cv2
+import groundshift
 import numpy as np
 import pytest
-from helpers import edit, features, village, write_vector
-
-import groundshift
 from groundshift.core.job import Image, Job
 from groundshift.core.training.evaluate import evaluate
 from groundshift.core.training.metrics import Tally, auroc
@@ -12,6 +10,7 @@ from groundshift.core.training.recipe import Recipe, Schedule, Source
 from groundshift.core.training.train import train
 from groundshift.models.card import Card
 from groundshift.models.registry import BUNDLED, find_model
+from helpers import edit, features, village, write_vector
 
 RECIPES = sorted((BUNDLED.parents[1] / "recipes").glob("*.toml"))
 CARD = Card("mine", "Mine", "Houses", "fc-siam-diff", ["red", "green", "blue"], 0.5, [0.1, 1.0])
@@ -26,7 +25,10 @@ def folder(tmp_path_factory):
         for number in range(9):
             top, left = 380 + 128 * (number // 3), 480 + 128 * (number % 3)
             piece = image[top : top + 128, left : left + 128]
-            cv2.imwrite(str(root / name / f"{number}.png"), np.uint8(piece) if name == "label" else piece[..., ::-1])
+            cv2.imwrite(
+                str(root / name / f"{number}.png"),
+                np.uint8(piece) if name == "label" else piece[..., ::-1],
+            )
     return root
 
 
@@ -38,7 +40,9 @@ def recipe_for(folder, steps):
 def test_a_network_learns_and_its_folder_detects(folder, tmp_path):
     model = train(recipe_for(folder, 120), folder, tmp_path / "model")
     assert model.card.training_data[0]["terms"] == "Ours"
-    scores = evaluate(folder, Job([], "", model=str(model.folder), pixel_size=0.5), tmp_path / "scores")
+    scores = evaluate(
+        folder, Job([], "", model=str(model.folder), pixel_size=0.5), tmp_path / "scores"
+    )
     assert scores["f1"] > 0.6
     assert cv2.imread(str(tmp_path / "scores/worst.png")).shape == (6 * 384, 3 * 384, 3)
 
@@ -63,8 +67,14 @@ def test_users_own_folder_and_layers(folder, pair, village_run, tmp_path):
     train_on_folder(folder, tmp_path / "a", Choices("fc-ef", pixel_size=2.5, steps=1))
     assert find_model(str(tmp_path / "a")).card.pixel_size == 2.5
 
-    labels = write_vector(tmp_path / "labels.shp", [feature["shape"] for feature in features(village_run)])
-    train_on_layers(Job([Image(str(path)) for path in pair], str(tmp_path / "b")), labels, Choices(start="buildings", steps=2))
+    labels = write_vector(
+        tmp_path / "labels.shp", [feature["shape"] for feature in features(village_run)]
+    )
+    train_on_layers(
+        Job([Image(str(path)) for path in pair], str(tmp_path / "b")),
+        labels,
+        Choices(start="buildings", steps=2),
+    )
     card = find_model(str(tmp_path / "b")).card
     assert card.lineage[-1]["id"] == "buildings"
     assert "LEVIR-CD" in [data["name"] for data in card.training_data]
@@ -82,7 +92,9 @@ def test_a_missing_partner_is_named(folder, tmp_path):
 def test_recipes_train_on_no_split_that_is_reported(path):
     recipe = Recipe.read(path)
     assert recipe.card.id == path.stem
-    assert not any(source.path in ("levir/test", "clcd/val", "oscd/val") for source in recipe.sources)
+    assert not any(
+        source.path in ("levir/test", "clcd/val", "oscd/val") for source in recipe.sources
+    )
     if path.stem == "buildings-open":
         assert all(source.open for source in recipe.sources)
         assert recipe.schedule.start is None
@@ -108,10 +120,21 @@ def test_scores_of_a_case_worked_by_hand():
     probability[10:20, 10:20] = probability[40:50, 40:45] = 0.8
     ids[10:20, 10:20], ids[40:50, 40:45] = 1, 2
     tally = Tally()
-    tally.add(probability, truth > 0, ids.astype(int), [{"confidence": "high", "uncert": 0.1}, {"confidence": "low", "uncert": 0.7}], 2.0)
+    tally.add(
+        probability,
+        truth > 0,
+        ids.astype(int),
+        [{"confidence": "high", "uncert": 0.1}, {"confidence": "low", "uncert": 0.7}],
+        2.0,
+    )
     scores = tally.scores()
-    assert [scores[name] for name in ("precision", "recall", "f1", "iou")] == pytest.approx([2 / 3, 0.5, 4 / 7, 0.4], abs=1e-4)
+    assert [scores[name] for name in ("precision", "recall", "f1", "iou")] == pytest.approx(
+        [2 / 3, 0.5, 4 / 7, 0.4], abs=1e-4
+    )
     assert scores["objects_found"]["100 to 400 m2"] == {"count": 2, "share": 0.5}
-    assert (scores["polygons_real"]["high"]["share"], scores["polygons_real"]["low"]["share"]) == (1, 0)
+    assert (scores["polygons_real"]["high"]["share"], scores["polygons_real"]["low"]["share"]) == (
+        1,
+        0,
+    )
     assert (scores["uncertainty_auroc"], scores["boundary_error_m"]) == (1, 0)
     assert auroc(np.array([1, 2, 2, 3]), np.array([False, True, False, True])) == 0.875

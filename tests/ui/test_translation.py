@@ -1,0 +1,37 @@
+import json
+import runpy
+
+import pytest
+from groundshift.ui import i18n
+from groundshift.ui.settings import RESOURCES, ROOT
+from qgis.core import QgsApplication
+from qgis.PyQt.QtWidgets import QAbstractButton
+from ui_helpers import click, messages
+
+
+@pytest.fixture
+def chinese(monkeypatch):
+    monkeypatch.setattr(QgsApplication, "locale", lambda: "zh_CN")
+    i18n.catalogue.cache_clear()
+    yield
+    i18n.catalogue.cache_clear()
+
+
+@pytest.mark.parametrize(
+    "path", list((RESOURCES / "i18n").glob("*.json")), ids=lambda path: path.stem
+)
+def test_a_translation_is_complete_and_keeps_every_value(path):
+    texts = json.loads(path.read_bytes())
+    assert set(texts) == set(runpy.run_path(str(ROOT / "tools/strings.py"))["all_texts"]())
+    assert [
+        text for text, other in texts.items() if not other or text.count("{}") != other.count("{}")
+    ] == []
+
+
+def test_the_dock_and_the_engines_messages_are_in_chinese(chinese, dock, add_pair, sample, data):
+    assert dock.detect.detect.text() == "检测变化"
+    words = {button.text() for button in dock.findChildren(QAbstractButton)}
+    assert {word for word in words if word.isascii() and any(map(str.isalpha, word))} == set()
+    add_pair(sample[0], data / "formats/rotated.tif")
+    click(dock, dock.detect.detect)
+    assert "rotated.tif 没有地理参考" in messages(dock)
