@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 LINKS := $(CURDIR)/.cache/links
 IN_QGIS := GROUNDSHIFT_PYTHON=$(BIN)/python PYTHONPATH=$(LINKS) tools/qgis
 
-.PHONY: setup engine demo test test-engine test-ui test-install lint package
+.PHONY: setup engine demo test test-engine test-ui test-install lint package benchmark-qgis
 
 setup: engine
 	tools/qgis true
@@ -42,3 +42,7 @@ lint: engine
 
 package: engine
 	$(BIN)/python tools/package.py
+
+benchmark-qgis: setup
+	GROUNDSHIFT_PYTHON=$(BIN)/python QGIS_PLUGINPATH=$(LINKS) xvfb-run -a tools/qgis qgis --nologo \
+	  --noversioncheck --profiles-path .cache/benchmarks/profile --code benchmarks/interfaces.py
