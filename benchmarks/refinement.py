@@ -132,7 +132,8 @@ def main(shift: str, orders: list[str]) -> None:
         seconds, after = time.perf_counter() - began, score(str(refined), other)
         gone = (after - before) / (100 - before)
         print(
-            f"{shift}, {order}: F1 {before:.1f} to {after:.1f}, {gone:.0%} of the error gone, in {seconds:.0f} s. {result['verdict']}",
+            f"{shift}, {order}: F1 {before:.1f} to {after:.1f}, {gone:.0%} of the error gone, in "
+            f"{seconds:.0f} s. {result['verdict']}",
             flush=True,
         )
         print(

@@ -21,7 +21,8 @@ def detect(label: str, pair: list, *options: object) -> dict:
     record = json.loads((output / "run.json").read_bytes())
     megapixels = record["grid"]["width"] * record["grid"]["height"] / 1e6
     print(
-        f"{label}: {cost}, {megapixels / cost.seconds:.1f} MP/s, {record['summary']['count']} polygons",
+        f"{label}: {cost}, {megapixels / cost.seconds:.1f} MP/s, {record['summary']['count']} "
+        f"polygons",
         flush=True,
     )
     return record | {"seconds": cost.seconds}
@@ -68,7 +69,8 @@ def peer(side: int = 8192, device: str = "cpu") -> None:
         arguments = [*mosaic(side), fresh("peer"), network, device]
         cost = measure(PEER / "bin/python", ROOT / "benchmarks" / "peer.py", *arguments)
         print(
-            f"geoai with the {network} network: {cost}, {side**2 / 1e6 / cost.seconds:.2f} MP/s, {cost.seconds / ours:.1f} times ours",
+            f"geoai with the {network} network: {cost}, {side**2 / 1e6 / cost.seconds:.2f} MP/s, "
+            f"{cost.seconds / ours:.1f} times ours",
             flush=True,
         )
 
@@ -103,7 +105,8 @@ def fast() -> None:
     )
     kept = len(set(shapely.STRtree(screened).query(usual, "intersects")[0]))
     print(
-        f"  {seconds[0] / seconds[1]:.2f} times as fast, keeping {kept / len(usual):.1%} of the objects"
+        f"  {seconds[0] / seconds[1]:.2f} times as fast, keeping {kept / len(usual):.1%} of the "
+        f"objects"
     )
 
 

@@ -22,9 +22,7 @@ NOT_IN_QGIS = (
     "torch_device",
 )
 # Values of fields, which the dock shows in the user's language.
-WORDS = (
-    "high medium low unreviewed accepted rejected unsure lasted growing reverted changed missing"
-)
+WORDS = "high medium low unreviewed accepted rejected unsure new lasted growing reverted changed missing"
 
 
 def pattern(node: ast.AST) -> str | None:

@@ -19,6 +19,7 @@ SURE_HECTARES, LIKELY_HECTARES = 20.0, 3.0  # of core
 SHADOW_REACH_METRES = 5000
 RIM_METRES = 100
 MARGIN_METRES = 60
+FIELD_METRES, FIELD_COVER = 3000, 0.5
 
 
 def shadow_offset(clouds: Array, dark: Array, reach: int, least: float) -> Array | None:
@@ -56,7 +57,7 @@ def find_clouds(
     """
     usable = comparable & ~flagged
     if usable.sum() < 100:
-        return np.zeros_like(usable)
+        return flagged
     every = max(int(usable.sum()) // 50_000, 1)
     a, b = pixels[usable][::every], other[usable][::every]
     # Clouds may cover most of a date, so learn the clear ground from the darker part.
@@ -92,4 +93,7 @@ def find_clouds(
         slack = max(int(np.hypot(*offset[:, 2]) / 4), 2)  # clouds differ in height
         near = cv2.distanceTransform((~moved(clouds, offset)).astype(np.uint8), cv2.DIST_L2, 3)
         hidden = clouds | (dark & (near <= slack))
-    return grown(hidden, max(round(MARGIN_METRES / pixel_size), 2))
+    hidden = grown(hidden, max(round(MARGIN_METRES / pixel_size), 2))
+    # The gaps in a field of clouds are veiled and shaded too, if less than any test can tell.
+    side = int(FIELD_METRES / pixel_size) | 1
+    return hidden | (cv2.blur((hidden | flagged).astype(np.float32), (side, side)) > FIELD_COVER)

@@ -36,23 +36,26 @@ def overview(date: Date, grid: Grid, picked: list[int]) -> tuple[Array, Array]:
 
 
 def mask_clouds(scene: Scene, pixel_size: float) -> None:
-    """Compares each date with its neighbours in time. A mask of the user's is taken as complete."""
+    """Compares each date with its neighbours and the clearest yet. A user's mask is complete."""
     if pixel_size < clouds.MIN_PIXEL_METRES or not set(clouds.BANDS) <= set(scene.bands):
         return
     factor = max(CLOUD_PIXEL_METRES // scene.grid.pixel_size, max(scene.grid.box.shape) / MAX_SIDE)
     grid = scene.grid.coarser(np.ceil(max(factor, 1)))
     picked = [scene.bands.index(name) for name in clouds.BANDS]
-    views = lru_cache(3)(lambda index: overview(scene.dates[index], grid, picked))
+    views = lru_cache(4)(lambda index: overview(scene.dates[index], grid, picked))
+    clearest = 0
     for index, date in enumerate(scene.dates):
+        pixels, unseen = views(index)
         hidden = np.zeros(grid.box.shape, bool)
-        for neighbour in (index - 1, index + 1):
-            if date.mask is None and 0 <= neighbour < len(scene.dates):
-                (other, others_unseen), (pixels, unseen) = views(neighbour), views(index)
-                comparable = (unseen != Unseen.NO_DATA) & (others_unseen == Unseen.SEEN)
-                flagged = unseen == Unseen.CLOUD
-                hidden |= clouds.find_clouds(pixels, other, comparable, flagged, grid.pixel_size)
+        others = {index - 1, index + 1, clearest} & set(range(len(scene.dates))) - {index}
+        for other, others_unseen in map(views, sorted(others) if date.mask is None else []):
+            comparable = (unseen != Unseen.NO_DATA) & (others_unseen == Unseen.SEEN)
+            flagged = unseen == Unseen.CLOUD
+            hidden |= clouds.find_clouds(pixels, other, comparable, flagged, grid.pixel_size)
         if hidden.any():
             date.coarse.append(CoarseMask(grid, hidden, Unseen.CLOUD))
+        if np.count_nonzero(unseen) <= np.count_nonzero(views(clearest)[1]):
+            clearest = index
 
 
 def mask_terrain(scene: Scene, dem_source: str) -> list[str]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
@@ -18,7 +17,7 @@ from rasterio.io import DatasetReader
 from ..arrays import Array
 from ..job import GroundshiftError
 from .box import Box
-from .collar import Collar, black_gaps
+from .collar import Collar, between, black_gaps
 from .georef import Georef
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
@@ -162,8 +161,7 @@ class Raster:
                 valid &= dataset.read_masks(1, out_shape=shape, window=box.window)
         for value in self.nodata:
             if self.dtype == "uint8":  # one band at 0 or 255 is just a strong colour
-                bounds = (value,) * len(indexes)
-                valid &= ~cv2.inRange(pixels, bounds, bounds)
+                valid &= ~between(pixels, value, value)
             else:
                 valid[(pixels == value).any(2)] = 0
         if pixels.dtype.kind == "f":

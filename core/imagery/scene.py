@@ -98,7 +98,6 @@ class Scene:
             if is_small and self.context.size < 2048**2
             else self.shape
         )
-        shapely.prepare(ground)
         spacing = max(side * (1 - overlap), np.sqrt(ground.area / most) / grid.step)
         # A long thin area needs a finer net than its size suggests, or the net misses it.
         while True:
@@ -114,8 +113,10 @@ class Scene:
             top, left = (corner.ravel().astype(int) for corner in np.meshgrid(tops, lefts))
             west, north = grid.to_map(left, top)
             east, south = grid.to_map(left + columns, top + rows)
-            hits = shapely.intersects(ground, shapely.box(west, south, east, north))
-            if hits.sum() >= most / 4 or spacing <= side:
+            # Not `prepare`: threads share the shape, and a prepared one is not safe for that.
+            squares = shapely.STRtree(shapely.box(west, south, east, north))
+            hits = np.sort(squares.query(ground, "intersects"))
+            if len(hits) >= most / 4 or spacing <= side:
                 break
             spacing = max(spacing / 2, side)
         corners = list(zip(top[hits].tolist(), left[hits].tolist(), strict=True))

@@ -40,8 +40,10 @@ class Source:
 
     @property
     def georef(self) -> Georef:
-        """Of the sharpest file."""
-        return max((raster.georef for raster in self.used or self.files), key=lambda g: g.width)
+        """Of the sharpest file that is of use."""
+        named = [self.files[file] for name, file, _ in self.bands if name != "other"]
+        georefs = (raster.georef for raster in self.used or named or self.files)
+        return max(georefs, key=lambda georef: georef.width)
 
     def select(self, positions: list[int]) -> None:
         """Reads only these bands from now on, in this order."""
@@ -67,7 +69,9 @@ def rasters_in(folder: Path) -> list[Path]:
 
 def quality_file(path: Path) -> Path | None:
     """A folder's own; for a file, one whose name is the file's apart from the layer's code."""
-    for candidate in rasters_in(path if path.is_dir() else path.parent):
+    # A Sentinel-2 product keeps its SCL with the 20 m bands.
+    coarser = rasters_in(path.with_name("R20m")) if path.name == "R10m" else []
+    for candidate in rasters_in(path if path.is_dir() else path.parent) + coarser:
         if candidate != path and (match := QUALITY_FILE.search(candidate.stem)):
             product = candidate.stem[: match.start()].rstrip("_-. ")
             if path.is_dir():

@@ -1,6 +1,7 @@
 """The same chunks on a dask.distributed cluster whose workers see the same files."""
 
 import importlib.util
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -15,14 +16,16 @@ from .stream import Finished, pack
 
 WAIT_SECONDS = 60
 _started: dict[str, tuple[Work, str]] = {}  # on a worker: the current run's detector
+_starting = threading.Lock()
 
 
 def run_chunk(run: str, plan: Plan, box: Box) -> tuple[Box, bytes, str]:
-    if run not in _started:
-        detector, device, _ = plan.start(lambda warning: None, most=1)
-        _started.clear()
-        _started[run] = plan.work(detector), device
-    work, device = _started[run]
+    with _starting:
+        if run not in _started:
+            detector, device, _ = plan.start(lambda warning: None)
+            _started.clear()
+            _started[run] = plan.work(detector), device
+        work, device = _started[run]
     return box, pack(analyse(work, box)), device
 
 

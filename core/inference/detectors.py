@@ -16,7 +16,7 @@ from ..job import Quality
 
 MULTIPLE = 32  # networks take sides that divide by this
 SCREEN_LEVEL = 0.02 * LEVELS  # the half-size pass must be surer than this that nothing changed
-SCREEN_CELL = 128
+SCREEN_CELL, SCREEN_HALO = 192, 32
 
 
 class Detector(Protocol):
@@ -80,16 +80,12 @@ class Tiled:
     def compare(self, images: list[Array], dates: list[int], wanted: Array) -> Scores:
         rows, columns = wanted.shape
         images = [padded(image, MULTIPLE) for image in images]
-        cores = self._cores(wanted, self.tile)
+        plans = [(self._cores(wanted, self.tile), self.halo)]
         if self.quality == "fast":
-            suspects = self._cores(self._screen(images, wanted), SCREEN_CELL)
-            if self._cost(suspects) < self._cost(cores):
-                cores = suspects
-        scores = self._fill(images, cores)
+            plans.append((self._cores(self._screen(images, wanted), SCREEN_CELL), SCREEN_HALO))
+        cores, halo = min(plans, key=lambda plan: sum(box.grown(plan[1]).size for box in plan[0]))
+        scores = self._fill(images, cores, halo)
         return Scores(*(part[:, :rows, :columns] for part in scores if part is not None))
-
-    def _cost(self, cores: list[Box]) -> int:
-        return sum(core.grown(self.halo).size for core in cores)
 
     @staticmethod
     def _cores(wanted: Array, side: int) -> list[Box]:
@@ -104,19 +100,20 @@ class Tiled:
         """The wanted pixels near anything that looks like change at half size."""
         halves = [cv2.resize(i, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for i in images]
         halves = [padded(np.atleast_3d(half), MULTIPLE) for half in halves]
-        coarse = self._fill(halves, self._cores(np.ascontiguousarray(wanted[::2, ::2]), self.tile))
+        cores = self._cores(np.ascontiguousarray(wanted[::2, ::2]), self.tile)
+        coarse = self._fill(halves, cores, SCREEN_HALO)
         suspect = (coarse.probability.max(0) > SCREEN_LEVEL).astype(np.uint8)
         suspect = cv2.resize(cv2.dilate(suspect, np.ones((7, 7), np.uint8)), None, fx=2, fy=2)
         near: Array = wanted & (suspect[: wanted.shape[0], : wanted.shape[1]] > 0)
         return near
 
-    def _fill(self, images: list[Array], cores: list[Box]) -> Scores:
+    def _fill(self, images: list[Array], cores: list[Box], halo: int) -> Scores:
         whole = Box(0, 0, *images[0].shape[:2])
         pairs = len(images) - 1
         results = np.zeros((3, pairs, *whole.shape), np.uint8)
         batches: dict[object, list[tuple[Box, Box]]] = {}
         for core in cores:
-            tile = core.grown(self.halo).clipped(whole)
+            tile = core.grown(halo).clipped(whole)
             # A series batches its dates instead of its tiles.
             together = pairs == 1 and self.runtime.batched
             batches.setdefault(tile.shape if together else core, []).append((core, tile))

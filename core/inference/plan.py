@@ -84,11 +84,9 @@ class Plan:
                 self.model.card.architecture, scaled[a][both], scaled[b][both]
             )
 
-    def start(
-        self, warn: Callable[[str], None], most: int = MAX_WORKERS
-    ) -> tuple[Detector, str, int]:
+    def start(self, warn: Callable[[str], None]) -> tuple[Detector, str, int]:
         """The detector, the name of its device, and how many chunks to give it at once."""
-        workers = min(cores(), most, len(self.chunks))
+        workers = min(cores(), MAX_WORKERS, len(self.chunks))
         if not self.model.is_network:
             return Statistical(self.fits), "CPU (NumPy)", workers
         runtime = open_runtime(self.model, self.device, workers, warn)

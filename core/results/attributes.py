@@ -84,7 +84,9 @@ def history(sums: Array, dates: list[str | None]) -> dict[str, Any]:
     state = "lasted"
     if evidence[-1] not in showing:
         state = "reverted"
-    elif len(showing) > 1 and shares[showing[-1]] > GROWTH * shares[showing[:-1]].max():
+    elif len(showing) == 1:
+        state = "new"  # no later date can say yet whether it lasts
+    elif shares[showing[-1]] > GROWTH * shares[showing[:-1]].max():
         state = "growing"
     means = probability / np.maximum(seen, 1) / LEVELS
     return {

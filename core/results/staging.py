@@ -16,6 +16,7 @@ from ..job import JOB_FILE, RUN_FILE, GroundshiftError, unfinished_folder
 
 CHUNKS = "chunks"
 SCRATCH = "scratch"
+CHUNKS_WORTH_KEEPING = 100  # about a minute's work
 
 
 def check_output(output: Path, overwrite: bool) -> None:
@@ -63,8 +64,6 @@ def claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
 
 def publish(folder: Path, output: Path) -> Path | None:
     """Returns where an earlier run of that name went: it may hold verdicts, so it is kept."""
-    for name in (CHUNKS, SCRATCH):
-        shutil.rmtree(folder / name, ignore_errors=True)
     aside = None
     if output.is_dir() and any(output.iterdir()):
         names = (f"{output.name}.replaced-{time.strftime('%Y%m%d')}-{n}" for n in range(1, 9999))
@@ -73,6 +72,8 @@ def publish(folder: Path, output: Path) -> Path | None:
         output.rmdir()
     folder.rename(output)
     (output / JOB_FILE).unlink()
+    for name in (CHUNKS, SCRATCH):
+        shutil.rmtree(output / name, ignore_errors=True)
     return aside
 
 
@@ -102,14 +103,16 @@ def locked(output: Path) -> Iterator[Path]:
 
 @contextmanager
 def staging(output: Path, identity: dict[str, Any], overwrite: bool) -> Iterator[Path]:
-    """A run that fails leaves nothing. One that is killed or interrupted leaves its chunks."""
+    """A run that fails early leaves nothing. Any other that stops leaves its chunks to resume."""
     with locked(output) as folder:
         check_output(output, overwrite)
         claim(folder, identity, overwrite)
         try:
             yield folder
         except Exception:
-            shutil.rmtree(folder, ignore_errors=True)
+            (folder / RUN_FILE).unlink(missing_ok=True)
+            worth_keeping = len(list(folder.glob(f"{CHUNKS}/*"))) >= CHUNKS_WORTH_KEEPING
+            shutil.rmtree(folder / SCRATCH if worth_keeping else folder, ignore_errors=True)
             raise
 
 

@@ -10,6 +10,15 @@ from ui_helpers import engines, wait_for
 
 
 @pytest.fixture(scope="session")
+def data(data, tmp_path_factory):
+    """A copy, because QGIS writes statistics beside the rasters that it opens."""
+    copy = tmp_path_factory.mktemp("data")
+    for name in ("scenes", "formats"):
+        shutil.copytree(data / name, copy / name, copy_function=shutil.copyfile)
+    return copy
+
+
+@pytest.fixture(scope="session")
 def cli():
     from groundshift.ui.engine import clean_environment
 

@@ -37,7 +37,7 @@ def test_lasting_reverted_and_clouded_changes(tmp_path):
         for f in found
         if f["shape"].bounds[0] > 431_335
     }
-    assert west == {("2020", "2022", "lasted")}
+    assert west == {("2020", "2022", "new")}
     assert east == {("2019", "2020", "reverted")}
     assert run.summary["reverted"] >= 10
     assert run.summary["count"] + run.summary["reverted"] == len(found)
@@ -51,7 +51,7 @@ def test_lasting_reverted_and_clouded_changes(tmp_path):
         ([0, 0, 100, 100, 100], ("2020", "2021", "lasted")),
         ([0, 30, 50, 55, 100], ("2019", "2020", "growing")),
         ([0, 100, 100, 5, 0], ("2019", "2020", "reverted")),
-        ([0, None, None, 100, None], ("2019", "2022", "lasted")),
+        ([0, None, None, 100, None], ("2019", "2022", "new")),
     ],
 )
 def test_history(changed, expected):
@@ -73,7 +73,9 @@ def test_undated_images_are_refused(pair, tmp_path):
 
 
 def test_claremont_is_dated(data, tmp_path):
-    run = groundshift.series(sorted((data / "scenes/naip").glob("claremont*")), tmp_path / "run")
+    run = groundshift.series(
+        sorted((data / "scenes/naip").glob("claremont*.tif")), tmp_path / "run"
+    )
     first_seen, grid = band(run, "first_seen").filled(0), run.grid
     # Columns and rows of the 0.6 m images.
     blocks = {
@@ -96,4 +98,5 @@ def test_claremont_is_dated(data, tmp_path):
 def test_five_cloudy_dates_give_next_to_no_lasting_change(data, tmp_path):
     run = groundshift.series(list((data / "scenes/clouds").iterdir()), tmp_path / "run")
     assert run.dates == [f"2023-08-{day}" for day in (10, 13, 15, 18, 20)]
-    assert run.summary["area_m2"] < 0.01 * run.summary["seen_m2"]
+    lasting = [f["area_m2"] for f in features(run) if f["state"] in ("lasted", "growing")]
+    assert sum(lasting) < 0.005 * run.summary["seen_m2"]

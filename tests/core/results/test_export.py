@@ -1,4 +1,5 @@
 import csv
+import html
 import zipfile
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def test_formats(reviewed, tmp_path, suffix, crs):
     assert read_info(path, layer=0)["crs"] == crs
     exported = features(path)
     assert len(exported) == 3
-    assert NOTE in (path.read_text() if suffix == "kml" else exported[0]["note"])
+    assert NOTE in (html.unescape(path.read_text()) if suffix == "kml" else exported[0]["note"])
     if suffix == "zip":
         assert {Path(name).suffix for name in zipfile.ZipFile(path).namelist()} == {
             ".shp",
