@@ -18,6 +18,5 @@ if "groundshift" not in sys.modules:
         spec.loader.exec_module(sys.modules["groundshift"])
 
 if __name__ == "__main__":
-    importlib.import_module(
-        "groundshift.service" if sys.argv[1:] == ["serve"] else "groundshift.cli"
-    ).main()
+    inner = {"serve": "service", "convert": "models.runtimes.convert"}
+    importlib.import_module(f"groundshift.{inner.get(''.join(sys.argv[1:2]), 'cli')}").main()

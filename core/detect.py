@@ -33,7 +33,7 @@ from .results.store import create_store, open_store
 from .results.verdicts import carry_over
 from .results.views import write_views
 
-GDAL_CACHE_BYTES = 128 << 20
+GDAL_CACHE_BYTES = 96 << 20
 BYTES_PER_PIXEL = 0.5  # of a run on disk, chunks included; a typical one takes less
 
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .scores import LEVELS, Scores
+from .scores import FLOOR, LEVELS, Scores
 
 Array = NDArray[Any]
 
@@ -111,7 +111,7 @@ class Classical:
         unusual = self.distance(before, after) / self.threshold
         large = length(after - before) / self.least_magnitude
         odds = np.minimum(np.minimum(unusual, large), 100) ** STEEPNESS
-        probability = odds / (1 + odds)
+        probability = odds / (1 + odds) * (odds >= FLOOR)
         uncertainty = 2 * np.minimum(probability, 1 - probability)
         return Scores(
             *((p[None] * LEVELS + 0.5).astype(np.uint8) for p in (probability, uncertainty))

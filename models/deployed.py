@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from .card import Card
 from .networks.base import Network
 from .runtimes.base import LOTTERY_SIZE
-from .scores import LEVELS
+from .scores import FLOOR, LEVELS
 
 
 class DrawnDropout(nn.Module):
@@ -45,7 +45,9 @@ class Deployed(nn.Module):
         disagreement = sum(gaps[1:], gaps[0]) / len(heads)
         # A verdict is as uncertain as it is near the threshold, in units of the heads' quarrel.
         uncertainty = 2 * torch.sigmoid(-mean.abs() / (1 + 3 * disagreement))
-        outputs = [(part * LEVELS + 0.5).to(torch.uint8) for part in (mean.sigmoid(), uncertainty)]
+        probability = mean.sigmoid()
+        levels = (probability >= FLOOR) * float(LEVELS)
+        outputs = [(part * levels + 0.5).to(torch.uint8) for part in (probability, uncertainty)]
         if logits.buildings is not None:
             outputs.append((logits.buildings[:, 1] > logits.buildings[:, 0]).to(torch.uint8))
         return tuple(outputs)

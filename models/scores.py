@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 LEVELS = 250  # a stored byte is a probability times this
+# Under this probability both scores are stored as 0: their noise would be most of a run's size.
+FLOOR = 0.02
 
 
 class Scores(NamedTuple):

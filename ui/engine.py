@@ -138,8 +138,12 @@ def start(python: str | None) -> Process:
         ) from error
 
 
+def lacks_runtime(text: str) -> bool:
+    return "DLL load failed" in text or "WinError 126" in text
+
+
 def explain_death(log: str) -> str:
-    if "DLL load failed" in log or "WinError 126" in log:
+    if lacks_runtime(log):
         return tr(
             "Windows lacks Microsoft's Visual C++ runtime. Install the x64 Visual C++ "
             "Redistributable from Microsoft, then try again."
@@ -201,7 +205,9 @@ def call(
             if event.kind == "done":
                 return event.result
             if event.kind == "error":
-                raise GroundshiftError(event.text)
+                raise GroundshiftError(
+                    explain_death(event.text) if lacks_runtime(event.text) else event.text
+                )
             listener(event)
     finally:
         process.stop()

@@ -15,7 +15,7 @@ from ..imagery.radiometry import Stretch
 from ..job import Quality
 
 MULTIPLE = 32  # networks take sides that divide by this
-SCREEN_LEVEL = 0.02 * LEVELS  # the half-size pass must be surer than this that nothing changed
+SCREEN_LEVEL = 0.06 * LEVELS  # the half-size pass must be surer than this that nothing changed
 SCREEN_CELL, SCREEN_HALO = 192, 32
 
 

@@ -91,8 +91,13 @@ class Plan:
             return Statistical(self.fits), "CPU (NumPy)", workers
         runtime = open_runtime(self.model, self.device, workers, warn)
         card = self.model.card
-        # A series holds every date's activations at once.
-        tile = card.tile if len(self.scene.dates) <= 3 else min(card.tile, BLOCK)
+        # Memory goes with the images in the network at once: each worker's, and all of a series.
+        at_once = workers * len(self.scene.dates)
+        tile = (
+            card.tile
+            if at_once <= 4 or runtime.batched
+            else min(card.tile, 704 if at_once <= 10 else BLOCK)
+        )
         workers = min(cores(), GPU_WORKERS) if runtime.batched else workers
         return Tiled(runtime, tile, card.halo, self.quality), runtime.name, workers
 

@@ -2,9 +2,11 @@
 
 import hashlib
 import queue
+import shutil
+import subprocess  # nosec B404
 import sys
 import tempfile
-import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from ..card import ModelError
 from ..registry import Model
 from ..scores import Scores
-from .base import NO_DROPOUT
 
 # OpenVINO reports its use over the network on import, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
+FILES = ("model.xml", "model.bin")
 PRECISIONS = {"bf16": "bfloat16", "f16": "float16", "f32": "float32"}
 
 
@@ -31,43 +34,44 @@ def cache_folder(model: Model) -> Path:
     return user_cache_path("groundshift", appauthor=False) / digest.hexdigest()[:24]
 
 
-def convert(model: Model) -> ov.Model:
-    import torch
-
-    from ..deployed import Deployed
-    from ..weights import load_network
-
-    network = Deployed(load_network(model.card, model.folder), model.card)
-    bands = len(model.card.bands)
-    # Two tensors: given one twice, the tracer merges the inputs and no change is ever found.
-    before, after = (torch.zeros((n, 128, 128, bands), dtype=torch.uint8) for n in (1, 2))
-    image = ov.PartialShape([-1, -1, -1, bands]), ov.Type.u8
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracer's remarks on constants
-        return ov.convert_model(
-            network,
-            example_input=(before, after, torch.from_numpy(NO_DROPOUT)),
-            input=[image, image, (ov.PartialShape(NO_DROPOUT.shape), ov.Type.f32)],
+def convert_apart(model: Model, folder: Path) -> None:
+    """In a process of its own, which takes PyTorch's 700 MB with it when it ends."""
+    entry = Path(__file__).parents[2] / "__main__.py"
+    command = [
+        sys.executable,
+        "-X",
+        "utf8",
+        "-I",
+        str(entry),
+        "convert",
+        str(model.folder),
+        str(folder),
+    ]
+    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", errors="replace", creationflags=hidden
+    )  # nosec B603
+    if done.returncode:
+        raise ModelError(
+            done.stdout.strip() or f"The model could not be compiled. {done.stderr[-600:]}"
         )
 
 
 def converted(model: Model, core: ov.Core) -> ov.Model:
-    folder = cache_folder(model)
-    files = folder / "model.xml", folder / "model.bin"
-    try:
+    def read(folder: Path) -> ov.Model:
         # Read here, because OpenVINO cannot open every path with non-Latin letters.
-        return core.read_model(*(file.read_bytes() for file in files))
-    except (OSError, RuntimeError):
-        graph = convert(model)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            ov.save_model(graph, Path(draft, files[0].name), compress_to_fp16=False)
-            for file in reversed(files):
-                Path(draft, file.name).replace(file)
-    except (OSError, RuntimeError):
-        pass  # without a cache the next run is slower, and no less right
-    return graph
+        return core.read_model(*((folder / name).read_bytes() for name in FILES))
+
+    cache = cache_folder(model)
+    with suppress(OSError, RuntimeError):
+        return read(cache)
+    with tempfile.TemporaryDirectory() as draft:
+        convert_apart(model, Path(draft))
+        with suppress(OSError):  # without a cache the next run is slower, and no less right
+            cache.mkdir(parents=True, exist_ok=True)
+            for name in reversed(FILES):
+                Path(shutil.copy(Path(draft, name), cache / Path(draft).name)).replace(cache / name)
+        return read(Path(draft))
 
 
 class OpenVinoRuntime:
