@@ -22,7 +22,8 @@ NOT_IN_QGIS = (
     "torch_device",
 )
 # Values of fields, which the dock shows in the user's language.
-WORDS = "high medium low unreviewed accepted rejected unsure new lasted growing reverted changed missing"
+WORDS = "high medium low unreviewed accepted rejected unsure changed missing"
+STATES = "new lasted growing reverted"
 
 
 def pattern(node: ast.AST) -> str | None:
@@ -54,7 +55,7 @@ def in_code(node: ast.AST, is_engine: bool) -> Iterator[str]:
 
 
 def all_texts() -> list[str]:
-    texts = [*WORDS.split(), "near miss"]
+    texts = [*WORDS.split(), *STATES.split(), "near miss"]
     for place in ("plugin.py", "ui/**/*.py", "service.py", "core/**/*.py", "models/**/*.py"):
         for path in sorted(ROOT.glob(place)):
             if path.stem not in NOT_IN_QGIS:

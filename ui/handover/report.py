@@ -160,7 +160,7 @@ class Report:
             painter.setFont(font)
             paint_chart(painter, area, rows, line, QColor("black"))
 
-    def print_to(self, path: Path, advance: Callable[[float], bool]) -> None:
+    def write_pages(self, path: Path, advance: Callable[[float], bool]) -> None:
         writer, painter, exporter = (
             QPdfWriter(str(path)),
             QPainter(),
@@ -207,7 +207,7 @@ def write_report(
         )
     report, draft = Report(run, template), path.with_name(f"{path.name}.part")
     try:
-        report.print_to(draft, advance)
+        report.write_pages(draft, advance)
         with draft.open("rb") as file:
             file.seek(-16, 2)
             if b"%%EOF" not in file.read():  # Qt does not report a full disk
