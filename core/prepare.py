@@ -173,7 +173,9 @@ def take_sample(scene: Scene, boxes: list[Box], soft: bool) -> Sample:
     def pick(box: Box) -> list[tuple[Array, Array]]:
         chosen = np.arange(box.size)
         if share < 1:
-            chosen = np.random.default_rng(np.abs(box)).integers(box.size, size=int(box.size * share) + 1)
+            chosen = np.random.default_rng(np.abs(box)).integers(
+                box.size, size=int(box.size * share) + 1
+            )
         reads = [date.read(scene.grid, box) for date in scene.dates]
         if soft:
             seen = [unseen == 0 for _, unseen in reads]

@@ -61,7 +61,7 @@ class Collar:
         sides += [Box(top, column, bottom, column + 1) for column in (left, right - 1)]
         edges = [read(side, 1) for side in sides]
         edge = np.concatenate([pixels[valid > 0] for pixels, valid in edges])[None]
-        if not edge.size:
+        if not edge.size or min(box.shape) < GAP_SIDE:
             return None
         contact = max(EDGE_SHARE * min(box.shape), 16)
         ranges = [r for r in fill_ranges(edge.dtype) if between(edge, *r).sum() / 255 >= contact]

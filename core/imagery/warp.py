@@ -112,12 +112,15 @@ def warp(
         def resample(image: Array, flags: int, border: int) -> Array:
             return cv2.remap(image, positions, None, flags, borderMode=border)
 
-    method = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
+    # Cubic keeps the sharpness that roofs are recognised by.
+    method = cv2.INTER_CUBIC if raster.is_imagery else cv2.INTER_LINEAR
+    method = cv2.INTER_NEAREST if nearest else method
     parts = [pixels[..., i : i + 4] for i in range(0, pixels.shape[2], 4)]  # OpenCV's limit
     moved = [np.atleast_3d(resample(part, method, cv2.BORDER_REPLICATE)) for part in parts]
     seen = resample(valid, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
     if not nearest and not valid.all():
-        seen[resample(valid, method, cv2.BORDER_REPLICATE) < 255] = 0
+        inner = cv2.erode(valid, np.ones((3, 3), np.uint8)) if raster.is_imagery else valid
+        seen[resample(inner, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE) < 255] = 0
     return moved[0] if len(moved) == 1 else np.concatenate(moved, 2), seen
 
 

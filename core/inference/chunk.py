@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ...models.scores import LEVELS
@@ -13,6 +14,7 @@ from .detectors import Detector
 from .kinds import BUILT, REMOVED, kinds_from_indices
 
 NODATA = 255
+MIRRORED = 24  # pixels
 KIND_LEVEL = 0.04 * LEVELS  # no kind is worked out below this probability
 
 # A chunk's layers are one (layers, rows, columns) array of bytes. A series adds one per date.
@@ -31,6 +33,24 @@ class Work:
         return TIMELINE + (dates if dates > 2 else 0)
 
 
+def mirror_edges(images: list[Array], seen: Array) -> None:
+    """Mirrors each image a little way into the unseen, so that a cut building still looks whole."""
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (~seen).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    rows, columns = np.nonzero((distance > 0) & (distance <= MIRRORED))
+    edge = np.divmod(np.flatnonzero(seen)[nearest[rows, columns] - 1], seen.shape[1])
+    across = tuple(
+        np.clip(2 * middle - here, 0, side - 1)
+        for middle, here, side in zip(edge, (rows, columns), seen.shape, strict=True)
+    )
+    source = tuple(
+        np.where(seen[across], far, near) for far, near in zip(across, edge, strict=True)
+    )
+    for image in images:
+        image[rows, columns] = image[source]
+
+
 def patch_holes(images: list[Array], seen: list[Array]) -> list[Array]:
     """Gives unseen pixels the other date's ground, so that a mask's edge looks like no change."""
     if all(mask.all() for mask in seen):
@@ -39,10 +59,11 @@ def patch_holes(images: list[Array], seen: list[Array]) -> list[Array]:
     first[~seen[0]] = STANDARD_LEVEL
     for image, mask in zip(images[1:], seen[1:], strict=True):
         np.copyto(first, image, where=(mask & ~seen[0])[..., None])
-    return [
-        first,
-        *(np.where(m[..., None], i, first) for i, m in zip(images[1:], seen[1:], strict=True)),
-    ]
+    others = zip(images[1:], seen[1:], strict=True)
+    patched = [first, *(np.where(mask[..., None], image, first) for image, mask in others)]
+    if len(images) == 2 and first.dtype == np.uint8 and (both := seen[0] & seen[1]).any():
+        mirror_edges(patched, both)
+    return patched
 
 
 def analyse(work: Work, box: Box) -> Array:

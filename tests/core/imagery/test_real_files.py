@@ -19,7 +19,7 @@ FORMATS = {
     "cog_rgb_mask.tif": (0.01, 0.6),
     "cog_scale.tif": (0, 0.1),
     "float_nan.tif": "no coordinate system",
-    "float_raster_with_nodata.tif": (0.1, 0.7),
+    "float_raster_with_nodata.tif": (0.37, 0.9),
     "gcp.tif": (0, 0.6),
     "goes.tif": "one run covers at most",
     "inverted_lat.tif": "one run covers at most",

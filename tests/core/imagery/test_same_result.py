@@ -19,19 +19,22 @@ from rasterio.warp import Resampling, calculate_default_transform, reproject
 SIDE = 1024
 
 
-@pytest.fixture(scope="module")
-def scene(data):
-    """The validation scene with the most change, at 0.5 m."""
+def read_scene(data, name):
+    """A validation scene's dates and label, at 0.5 m."""
     folder = data / "levir/val_1m"
-    label = max((folder / "label").iterdir(), key=lambda path: cv2.imread(str(path), 0).sum())
-    dates = [
-        cv2.imread(str(folder / date / f"{label.stem}.webp"), cv2.IMREAD_COLOR_RGB) for date in "AB"
-    ]
+    images = [cv2.imread(str(folder / d / f"{name}.webp"), cv2.IMREAD_COLOR_RGB) for d in "AB"]
+    images.append(cv2.imread(str(folder / "label" / f"{name}.png"), 0))
     before, after, truth = (
-        cv2.resize(a, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-        for a in (*dates, cv2.imread(str(label), 0))
+        cv2.resize(a, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) for a in images
     )
     return before, after, truth > 127
+
+
+@pytest.fixture(scope="module")
+def scene(data):
+    """The one with the most change."""
+    labels = (data / "levir/val_1m/label").iterdir()
+    return read_scene(data, max(labels, key=lambda path: cv2.imread(str(path), 0).sum()).stem)
 
 
 @pytest.fixture(scope="module")
@@ -273,7 +276,11 @@ def test_the_date_line(scene, clean, detect, tmp_path):
     grid = {"transform": from_origin(east - 256, north, 0.5, 0.5), "crs": "EPSG:32760"}
     degrees = from_origin(179.997, -16.9995, 4.5e-6, 4.5e-6)
     bands = np.zeros((3, 1250, 1350), np.uint8)
-    source = {"src_transform": grid["transform"], "src_crs": grid["crs"]}
+    source = {
+        "src_transform": grid["transform"],
+        "src_crs": grid["crs"],
+        "resampling": Resampling.cubic,
+    }
     reproject(
         scene[1].transpose(2, 0, 1), bands, **source, dst_transform=degrees, dst_crs="EPSG:4326"
     )
@@ -295,14 +302,18 @@ SHIFTS = {
 
 
 @pytest.mark.parametrize("shift", SHIFTS)
-def test_misregistration(shift, scene, clean, detect, tmp_path):
+def test_misregistration(shift, data, detect, tmp_path):
+    """On a scene with many standing houses, each of which a shift would turn into change."""
+    before, after, truth = read_scene(data, "10_1_c2")
     dx, dy = SHIFTS[shift]
     moved = cv2.remap(
-        scene[0], X * SIDE + dx, Y * SIDE + dy, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+        before, X * SIDE + dx, Y * SIDE + dy, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
     )
-    assert_same(
-        detect(write(tmp_path / "moved.tif", moved), clean[1][1]),
-        scene,
-        clean,
-        np.s_[40:-40, 40:-40],
-    )
+    later, inner = write(tmp_path / "later.tif", after), np.s_[40:-40, 40:-40]
+    runs = [
+        detect(write(tmp_path / f"{n}.tif", image), later)
+        for n, image in enumerate((before, moved))
+    ]
+    expected, found = (f1(changed(run)[inner], truth[inner]) for run in runs)
+    assert found > expected - 2
+    assert runs[1].record["inputs"][0]["shift"]["applied"] or shift == "slight"

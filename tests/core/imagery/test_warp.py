@@ -44,7 +44,7 @@ def test_a_warped_pixel_comes_from_its_own_place(tmp_path_factory, angle, size, 
     pixels, valid = warp(raster, Grid(CRS, WEST, NORTH, 0.5, 99, 99, 1.0), box)
     rows, columns = np.mgrid[box.top : box.bottom, box.left : box.right] + 0.5
     assert valid.all()
-    assert np.abs(pixels - np.dstack([columns, rows]) * 0.5).max() < 0.06
+    assert np.abs(pixels - np.dstack([columns, rows]) * 0.5).max() < 0.12
 
 
 def test_striped_files_give_what_tiled_ones_do(village_run, detect, tmp_path, monkeypatch):

@@ -87,7 +87,7 @@ def test_claremont_is_dated(data, tmp_path):
     for pixels, year in blocks.items():
         left, top, right, bottom = (round(edge * 0.6 / grid.step) for edge in pixels)
         counts = np.bincount(first_seen[top:bottom, left:right].astype(int).ravel(), minlength=4)
-        assert counts[run.dates.index(year) + 1] > 0.4 * counts.sum()
+        assert counts[run.dates.index(year) + 1] > max(0.6 * counts[1:].sum(), 0.1 * counts.sum())
         block = shapely.box(*(grid.transform @ (left, bottom)), *(grid.transform @ (right, top)))
         assert (
             max(features(run), key=lambda f: f["shape"].intersection(block).area)["first_seen"]
