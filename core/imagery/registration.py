@@ -41,7 +41,7 @@ class Registration:
     def is_within(self, distance: float) -> bool:
         """On most of the scene, and not far past it anywhere."""
         lengths = np.linalg.norm(self.measured[self.trusted], axis=1)
-        return bool(np.median(lengths) < distance and lengths.max() < 2 * distance)
+        return bool(np.median(lengths) < distance and lengths.max() < 1.4 * distance)
 
     @classmethod
     def failed(cls) -> "Registration":

@@ -33,12 +33,16 @@ class Work:
         return TIMELINE + (dates if dates > 2 else 0)
 
 
-def mirror_edges(images: list[Array], seen: Array) -> None:
-    """Mirrors each image a little way into the unseen, so that a cut building still looks whole."""
+def mirror_edges(images: list[Array], seen: Array, blank: Array) -> None:
+    """Mirrors each image a little way into ground that is `blank` on both dates.
+
+    A building that the edge cuts then still looks whole.
+    """
+    near_blank = cv2.dilate(blank.view(np.uint8), np.ones((17, 17), np.uint8)) > 0
     distance, nearest = cv2.distanceTransformWithLabels(
         (~seen).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    rows, columns = np.nonzero((distance > 0) & (distance <= MIRRORED))
+    rows, columns = np.nonzero(near_blank & (distance > 0) & (distance <= MIRRORED))
     edge = np.divmod(np.flatnonzero(seen)[nearest[rows, columns] - 1], seen.shape[1])
     across = tuple(
         np.clip(2 * middle - here, 0, side - 1)
@@ -61,8 +65,9 @@ def patch_holes(images: list[Array], seen: list[Array]) -> list[Array]:
         np.copyto(first, image, where=(mask & ~seen[0])[..., None])
     others = zip(images[1:], seen[1:], strict=True)
     patched = [first, *(np.where(mask[..., None], image, first) for image, mask in others)]
-    if len(images) == 2 and first.dtype == np.uint8 and (both := seen[0] & seen[1]).any():
-        mirror_edges(patched, both)
+    both, blank = seen[0] & seen[1], ~(seen[0] | seen[1])
+    if len(images) == 2 and first.dtype == np.uint8 and both.any() and blank.any():
+        mirror_edges(patched, both, blank)
     return patched
 
 
