@@ -21,6 +21,9 @@ def answer():
     elif hasattr(dialog, "which"):
         dialog.file.setFilePath(str(Path.home() / "accepted.shp"))
         dialog.accept()
+    elif dialog:
+        print("Dismissed:", dialog.windowTitle(), flush=True)
+        dialog.close()
 
 
 def click(dock, button):
@@ -30,7 +33,7 @@ def click(dock, button):
     while dock.runner.task:
         QTest.qWait(50)
     said = [item.text() for item in utils.iface.messageBar().items()]
-    print(f"{button.text()}: {time.monotonic() - began:.0f} s", said[:2])
+    print(f"{button.text()}: {time.monotonic() - began:.0f} s", said[:2], flush=True)
 
 
 def journey():
@@ -62,7 +65,7 @@ def main():
         print(traceback.format_exc())
     timer.stop()
     print(flush=True)
-    QgsProject.instance().setDirty(False)
+    QgsProject.instance().clear()
     utils.iface.actionExit().trigger()
 
 

@@ -23,6 +23,8 @@ def test_install_set_up_detect_review_export_and_uninstall(qgis_app, data, tmp_p
     script = tmp_path / "new_user.py"
     script.write_text(Path(__file__).with_name("new_user.py").read_text())
     command = [
+        "xvfb-run",
+        "-a",
         "qgis",
         "--nologo",
         "--noversioncheck",
