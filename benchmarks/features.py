@@ -42,11 +42,14 @@ def as_dates(side: int, count: int, pixel_size: float, bands: list[str]) -> list
 
 def models() -> None:
     for name, model in bundled_models().items():
-        for side in (1024, 1024, 4096):  # the first time compiles it
+        for side in (1024, 4096):
             pair = as_dates(
                 side, 2, model.card.pixel_size or 0.5, model.card.bands or ["red", "green", "blue"]
             )
-            timed(f"{name} {side}", "detect", *pair, "-o", fresh("model"), "--model", name)
+            for label in ("first", "compiled") if side == 1024 else ("compiled",):
+                timed(
+                    f"{name} {side} {label}", "detect", *pair, "-o", fresh("model"), "--model", name
+                )
 
 
 def series() -> None:

@@ -75,6 +75,10 @@ class DateRow(QObject):
             self.folder.isChecked(),
         )
 
+    @property
+    def is_asking(self) -> bool:
+        return self._asked is not None
+
     def close(self) -> None:
         self.layer.blockSignals(True)
         self._asked = None

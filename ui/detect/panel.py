@@ -137,8 +137,11 @@ class DetectPanel(QWidget):
         self.dates.append(date)
         self.date_form.addRow(" ", date.line)
         self.date_details.addWidget(date.details)
+        date.line.show()  # now, because only a row in sight asks about its layer
         self._relabel()
         self.offer_layers()
+        if not date.is_asking:
+            date.describe()
 
     def remove_date(self) -> None:
         date = self.dates.pop()

@@ -7,7 +7,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from ..i18n import tr
 from ..runs import OpenRun
-from ..widgets import choice, refill
+from ..widgets import choice, refill, row
 from .queue import Filter
 
 
@@ -41,8 +41,9 @@ class FilterControls(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         combos = [self.order, self.status, self.kind, self.inside, self.outside]
-        for index, widget in enumerate([*combos, self.hide_known, self.reverted]):
-            grid.addWidget(widget, *divmod(index, 3))
+        for index, combo in enumerate(combos):
+            grid.addWidget(combo, *divmod(index, 3))
+        grid.addLayout(row(self.hide_known, self.reverted), 2, 0, 1, 3)
         for combo in combos:
             combo.currentIndexChanged.connect(self.changed)
         for box in (self.hide_known, self.reverted):
