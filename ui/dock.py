@@ -204,9 +204,10 @@ class Dock(QgsDockWidget):
             self._detected(Path(folder))
             self.tabs.setCurrentIndex(bool(self.run))
 
-    def _use_model(self, folder: Path, is_better: bool) -> None:
-        self.detect.model.add(folder, select=is_better)
-        self.detect.keep.setChecked(is_better)
+    def _use_model(self, folder: Path) -> None:
+        """Offered, not chosen: agreeing with verdicts does not prove that it misses no more."""
+        self.detect.model.add(folder, select=False)
+        self.detect.keep.setChecked(True)
 
     def load_sample(self) -> None:
         def add(paths: list[str]) -> None:

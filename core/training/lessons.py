@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import rasterio
 import shapely
@@ -22,7 +23,8 @@ from .datasets import Place
 HELD_SHARE = 0.25
 MOST_LESSONS = 600
 # On ground that nobody judged, the new model is only asked to keep the old one's sure answers.
-SURE_NO, SURE_YES = 0.03, 0.9
+SURE_YES = 0.7
+STIR = 15  # pixels
 
 
 @dataclass
@@ -92,12 +94,19 @@ def make_lessons(run: Run, verdicts: list[Verdict], side: int) -> list[Lesson]:
             stored = old.read(1, window=box.window)
             seen, probability = stored != NODATA, stored / LEVELS
             label = probability > SURE_YES
-            known = (probability < SURE_NO) | label
+            # What it missed usually stirs it a little, so it is held to nothing near any stir.
+            stirred = cv2.dilate(
+                (seen & (stored > 0)).view(np.uint8), np.ones((STIR, STIR), np.uint8)
+            )
+            known = (stirred == 0) | label
             for other in (verdicts[i] for i in tree.query(grid.outline(box))):
                 if other.trimmed is not None and not other.held:
                     cut = grid.covered(other.trimmed, box)
                     label[cut], known[cut] = False, True
                 covered = grid.covered(other.shape, box)
+                if other.trimmed is not None and not other.held:  # a fixed outline marks its edge
+                    rim = cv2.dilate(covered.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+                    label[rim], known[rim] = False, True
                 label[covered], known[covered] = other.is_change, not other.held
             images = [date.stretch.bytes(date.read(grid, box)[0]) for date in dates]
             images = patch_holes(images, [seen, seen])

@@ -19,7 +19,7 @@ from ..results.run import Run
 from .calibration import predict
 from .lessons import Lesson, hold_out_by_place, make_lessons, read_verdicts
 from .loop import fit
-from .recipe import Schedule, Source
+from .recipe import Losses, Schedule, Source
 from .sampler import Sampler
 from .train import CHECKPOINT, check_new, descendant, save_model
 
@@ -66,7 +66,8 @@ def plain_words(before: int, after: int, held: int) -> str:
         )
     return (
         f"The new model agrees with {after} of {held} held-out verdicts, "
-        f"and the old one with {before}."
+        f"and the old one with {before}. Verdicts cannot show what it misses, so compare both "
+        "on the map before you rely on it."
     )
 
 
@@ -97,16 +98,36 @@ def refine(
             one for run, verdicts in judged for one in make_lessons(run, verdicts, crop * 5 // 4)
         ]
     held = [lesson for lesson in lessons if lesson.verdict.held]
-    places = [lesson.place for lesson in lessons if not lesson.verdict.held]
-    if not places:
+    taught = [lesson for lesson in lessons if not lesson.verdict.held]
+    if not taught:
         raise GroundshiftError("None of the verdicts lies on ground that was seen on both dates.")
 
     where = training_device(device)
     network = load_network(card, parent.folder).to(where)
     before = count_right(network, card, held, where)
-    schedule = Schedule(steps, crop=crop, rate=2e-4, encoder_rate=1e-4, colour=0.5, shift=1.5)
+    schedule = Schedule(
+        steps,
+        crop=crop,
+        rate=1e-4,
+        encoder_rate=5e-5,
+        colour=0.5,
+        shift=1.5,
+        losses=Losses(change=4),
+    )
     cv2.setNumThreads(1)
-    sampler = Sampler([(Source("", pixel_size), places)], schedule, pixel_size)
+    # A review is often mostly rejections. Alone, those teach a model to find nothing, so accepted
+    # changes get most of each batch, and a building model also sees them pasted elsewhere.
+    pasting = 0.5 if card.options.get("building_head") else 0.0
+    sources = [
+        Source("", pixel_size, weight=2, paste=pasting, donor=True),
+        Source("", pixel_size, paste=pasting),
+    ]
+    groups = [
+        [one.place for one in taught if one.verdict.is_change == kind] for kind in (True, False)
+    ]
+    if not groups[0]:
+        sources[1] = Source("", pixel_size)
+    sampler = Sampler(list(zip(sources, groups, strict=True)), schedule, pixel_size)
     with tempfile.TemporaryDirectory() as scratch, progress.stage("Learning", 0.05, 1) as advance:
         fit(
             network,

@@ -26,7 +26,7 @@ from .totals import Chart, totals
 
 class HandoverPanel(QWidget):
     run_changed = pyqtSignal()  # by the engine
-    model_made = pyqtSignal(object, bool)  # its folder, and whether it is better
+    model_made = pyqtSignal(object)  # its folder
 
     def __init__(self, iface: QgisInterface, runner: Runner) -> None:
         super().__init__()
@@ -172,8 +172,8 @@ class HandoverPanel(QWidget):
         output = next(name for name in names if not name.exists())
 
         def tell(result: dict[str, Any]) -> None:
-            level = Qgis.MessageLevel.Success if result["better"] else Qgis.MessageLevel.Warning
-            self.model_made.emit(output, result["better"])
+            level = Qgis.MessageLevel.Info if result["better"] else Qgis.MessageLevel.Warning
+            self.model_made.emit(output)
             self.runner.say(f"{output.name}: {tr_message(result['verdict'])}", level)
 
         self.runner.start(
