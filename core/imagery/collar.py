@@ -13,7 +13,7 @@ JPEG_NOISE = 6
 MAP_SIDE = 2048
 EDGE_SHARE = 0.2  # of a side; a white roof that the edge cuts touches far less
 GAP_SIDE = 24  # pixels of pure zero; shadows that deep and wide show nothing either
-FRINGE = np.ones((7, 7), np.uint8)  # resampling and JPEG smear the fill this far
+FRINGE = np.ones((5, 5), np.uint8)  # resampling and JPEG smear the fill this far
 
 
 def between(pixels: Array, low: float, high: float) -> Array:

@@ -6,6 +6,7 @@ import shutil
 import subprocess  # nosec B404
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,9 @@ from ..scores import Scores
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
+# The binding sets up statics with the GIL released, and deadlocks if two threads enter it at
+# once for the first time. The networks themselves still run side by side.
+_binding = threading.Lock()
 FILES = ("model.xml", "model.bin")
 PRECISIONS = {"bf16": "bfloat16", "f16": "float16", "f32": "float32"}
 
@@ -91,8 +95,10 @@ class OpenVinoRuntime:
     def run(self, before: NDArray[Any], after: NDArray[Any], lottery: NDArray[Any]) -> Scores:
         request = self.requests.get()
         try:
-            request.start_async([before, after, lottery], share_inputs=True)
+            with _binding:
+                request.start_async([before, after, lottery], share_inputs=True)
             request.wait()
-            return Scores(*(np.array(tensor.data) for tensor in request.output_tensors))
+            with _binding:
+                return Scores(*(np.array(tensor.data) for tensor in request.output_tensors))
         finally:
             self.requests.put(request)
