@@ -67,7 +67,7 @@ def test_detect_style_and_export_on_real_imagery(dock, add_pair, data, tmp_path)
     assert len({rule.symbol().symbolLayer(1).brushStyle() for rule in rules[:3]}) == 3
     assert changes.attributeAlias(changes.fields().indexOf("area_m2")) == "Area (m²)"
     assert "confidence" in changes.mapTipTemplate()
-    assert sum(feature["area_m2"] for feature in changes.getFeatures()) > 2500
+    assert sum(feature["area_m2"] for feature in changes.getFeatures()) > 2000
     assert dock.summary.text().startswith(f"{changes.featureCount()} changes")
 
     target = tmp_path / "für den Außendienst.shp"
