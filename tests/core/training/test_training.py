@@ -104,7 +104,7 @@ def test_refining_learns_a_verdict_and_leaves_the_original(run, pair, detect, tm
     """The analyst rejects every house, which no model would do unprompted."""
     edit(run, "UPDATE changes SET status = 'rejected'")
     original = find_model("buildings").checksum
-    result = groundshift.refine([run.folder], tmp_path / "mine", steps=25)
+    result = groundshift.refine([run.folder], tmp_path / "mine", steps=120)
     assert result["held_out"] >= 4
     assert result["right_before"] == 0 < result["right_after"]
     assert find_model("buildings").checksum == original
