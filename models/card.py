@@ -37,6 +37,7 @@ class Card:
     scores: list[dict[str, Any]] = field(default_factory=list)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # the models that it grew from
     speed: float | None = None  # megapixels a second on two CPU cores
+    ranges: dict[str, float] = field(default_factory=dict)  # with these, a CPU runs it in integers
     format: int = FORMAT
 
     def write(self, folder: Path) -> None:

@@ -1,7 +1,10 @@
 """A network as every runtime runs it: bytes in, calibrated bytes out."""
 
+import math
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F  # noqa: N812
 
 from .card import Card
 from .networks.base import Network
@@ -38,8 +41,12 @@ class Deployed(nn.Module):
         """Images are (tiles, rows, columns, bands); one `before` may serve every `after`."""
         self.lottery[0] = lottery
         logits = self.network(*(tiles.permute(0, 3, 1, 2).float() for tiles in (before, after)))
+        # Shuffling two planes of bytes at the end is far quicker than every head's floats now.
+        planes = logits.change if logits.packed is None else logits.packed
+        count = int(logits.change.shape[1])
+        stride = math.isqrt(int(planes.shape[1]) // count)
         # Unrolled, the statistics fuse into one pass over the pixels; reductions do not.
-        heads = [head.float() * self.scale + self.shift for head in logits.change.unbind(1)]
+        heads = [head.float() * self.scale + self.shift for head in planes.split(stride**2, 1)]
         mean = sum(heads[1:], heads[0]) / len(heads)
         gaps = [(head - mean).abs() for head in heads]
         disagreement = sum(gaps[1:], gaps[0]) / len(heads)
@@ -48,6 +55,7 @@ class Deployed(nn.Module):
         probability = mean.sigmoid()
         levels = (probability >= FLOOR) * float(LEVELS)
         outputs = [(part * levels + 0.5).to(torch.uint8) for part in (probability, uncertainty)]
+        outputs = [F.pixel_shuffle(part, stride)[:, 0] for part in outputs]
         if logits.buildings is not None:
             outputs.append((logits.buildings[:, 1] > logits.buildings[:, 0]).to(torch.uint8))
         return tuple(outputs)

@@ -43,6 +43,8 @@ def calibrate(
         truth = label > 127
         # The far background is always right, and would drown the rest.
         near = near_change(values > -1, truth)
+        if place.unknown is not None:
+            near &= cv2.resize(place.unknown, truth.shape[::-1]) == 0
         pairs.append((values[near][::3], truth[near][::3]))
     if not any(truth.any() for _, truth in pairs):
         return None

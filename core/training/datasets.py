@@ -69,12 +69,16 @@ def is_held_out(name: str, share: float) -> bool:
     return zlib.crc32(name.encode()) % 1000 < share * 1000
 
 
+def as_mask(chosen: Array) -> Array:
+    return chosen.astype(np.uint8) * 255
+
+
 def read_label(path: Path) -> Array:
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)
     if pixels is None:
         raise GroundshiftError(f"The label {path} cannot be read. Save it again as a PNG.")
     # Labels come as 0/1 and as 0/255.
-    return (pixels > pixels.max() // 2).astype(np.uint8) * 255
+    return as_mask(pixels > pixels.max() // 2)
 
 
 def read_dates(paths: list[Path], card: Card) -> list[Array]:
@@ -111,11 +115,12 @@ def read_places(source: Source, root: Path, card: Card) -> Iterator[Place]:
     if not folder.is_dir():
         raise GroundshiftError(f"The training folder {folder} does not exist. Check --data.")
     subfolders = sorted(f.name for f in folder.iterdir() if f.is_dir())
-    dates = {"pairs": ["A", "B"], "buildings": ["image"]}.get(
-        source.kind, [name for name in subfolders if name != "label"]
-    )
-    labelled = source.kind != "unchanged" or "label" in subfolders
+    dates = ["A", "B"] if source.kind == "pairs" else [n for n in subfolders if n != "label"]
+    needs_labels = source.kind in ("pairs", "buildings") and not source.teacher
+    labelled = needs_labels or "label" in subfolders
     for name, files in matched_files(folder, dates + ["label"] * labelled).items():
+        if name in source.without or name not in (source.only or [name]):
+            continue
         images = read_dates(files[: len(dates)], card)
         label = read_label(files[-1]) if labelled else np.zeros(images[0].shape[:2], np.uint8)
         if images[0].shape[:2] != label.shape:

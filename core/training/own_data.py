@@ -77,7 +77,11 @@ def own_recipe(example: Image, name: str, path: str, choices: Choices) -> Recipe
         card, id=name, title=name, detects=f"Change like that labelled in {Path(path).name}"
     )
     schedule = Schedule(
-        choices.steps, crop=256 if size < 2 else 128, colour=0.6, start=choices.start
+        choices.steps,
+        crop=256 if size < 2 else 128,
+        integers=bool(card.ranges) if choices.start else card.architecture == "siamese",
+        colour=0.6,
+        start=choices.start,
     )
     source = Source(
         path,

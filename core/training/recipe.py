@@ -3,15 +3,17 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ...models.card import Card
 from ..job import GroundshiftError
 
 # pairs: A/B/label with the change to learn.
 # unchanged: one folder per date; ground under an optional label/ is left out.
-# buildings: image/label of a single date.
-Kind = Literal["pairs", "unchanged", "buildings"]
+# buildings: image/label of a single date, or one folder per date that a teacher labels.
+# bare: one folder per date, with no building on any.
+Kind = Literal["pairs", "unchanged", "buildings", "bare"]
+TABLES = ("model", "schedule", "losses")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Source:
     kind: Kind = "pairs"
     weight: float = 1.0  # share of samples; 0 for data that only validates
     paste: float = 0.0  # chance that a sample gets buildings pasted in
+    estates: float = 0.0  # chance that a sample of bare ground gets a drawn estate
+    teacher: str = ""  # the model that labels its buildings
+    only: tuple[str, ...] = ()  # the file stems to use; all, if none is named
+    without: tuple[str, ...] = ()
     donor: bool = False  # its labelled buildings may be pasted elsewhere
     mostly_built: bool = False  # its change is nearly all construction, which teaches the kind
     hold_out: float = 0.0  # share of its places that is never trained on
@@ -52,12 +58,31 @@ class Schedule:
     rate: float = 1e-3
     encoder_rate: float = 4e-4
     weight_decay: float = 0.05
+    muon: bool = False  # learns more from each step than AdamW alone; slow without bfloat16
+    integers: bool = False  # let a CPU run it in integers, unless that costs accuracy
     colour: float = 1.0  # strength of the changes to each date's look
     shift: float = 3.0  # most pixels between the dates
     swap: bool = False  # show half of the pairs in the wrong order
     losses: Losses = Losses()
     seed: int = 0
     start: str | None = None  # a model whose weights to begin with, where their shapes fit
+
+
+def read_tables(path: Path) -> dict[str, Any]:
+    """What a recipe leaves out, it takes from the one that it is `like`."""
+    own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    base = read_tables(path.parent / own["like"]) if "like" in own else {}
+    merged = {name: base.get(name, {}) | own.get(name, {}) for name in TABLES}
+    return base | own | merged
+
+
+def read_source(entry: dict[str, Any], folder: Path) -> Source:
+    """An entry that names a `set` takes what it leaves out from the sets.toml beside the recipe."""
+    if "set" in entry:
+        entry = read_tables(folder / "sets.toml")[entry["set"]] | entry
+    keys: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
+    keys.pop("set", None)
+    return Source(**keys)
 
 
 @dataclass(frozen=True)
@@ -69,13 +94,13 @@ class Recipe:
     @classmethod
     def read(cls, path: Path) -> "Recipe":
         try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            table = read_tables(path)
             return cls(
                 Card(**table["model"]),
-                Schedule(**table.get("schedule", {}), losses=Losses(**table.get("losses", {}))),
-                [Source(**source) for source in table["data"]],
+                Schedule(**table["schedule"], losses=Losses(**table["losses"])),
+                [read_source(entry, path.parent) for entry in table["data"]],
             )
-        except (OSError, ValueError, TypeError, KeyError) as error:
+        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
             raise GroundshiftError(
                 f"The recipe {path} cannot be read: {error}. docs/training.md lists its keys."
             ) from error

@@ -6,7 +6,8 @@ from numpy.random import Generator
 
 from ..arrays import Array
 from .augment import cut, nudged, random_view, restyle
-from .datasets import Place
+from .datasets import Place, as_mask
+from .estates import develop
 from .recipe import Schedule, Source
 from .synthesis import UNKNOWN, Sample, cut_out_buildings, paste_buildings, replace_ground
 
@@ -24,6 +25,7 @@ class Sampler:
         donors = (cut_out_buildings(places, pixel_size) for s, places in self.data if s.donor)
         self.donors = [cutouts for cutouts in donors if cutouts]
         self.single_dates = [i for i, (s, _) in enumerate(self.data) if s.kind == "buildings"]
+        self.bare = [i for i, (s, _) in enumerate(self.data) if s.kind == "bare"]
 
     @staticmethod
     def _chances(source: Source, places: list[Place]) -> Array:
@@ -58,6 +60,28 @@ class Sampler:
             label[cut(place.unknown, view, crop) > 127] = UNKNOWN
         return dates, label
 
+    def _other_ground(self, rng: Generator) -> tuple[Array, Array]:
+        """A crop of some other place with few buildings, and where those are."""
+        sources = self.bare if self.bare and rng.random() < 0.5 else self.single_dates
+        crops = [self._crop(rng, rng.choice(sources), focus=0) for _ in range(2)]
+        dates, buildings = min(crops, key=lambda crop: np.abs(crop[1]).sum())
+        return dates[1], buildings
+
+    def places(self, count: int) -> list[Place]:
+        """Samples as places of their own, to calibrate on where no real change is labelled."""
+        batches = (self.batch(step) for step in range(count // self.schedule.batch))
+        return [
+            Place(
+                "",
+                s.dates,
+                as_mask(s.change > 0.5),
+                self.pixel_size,
+                as_mask(s.change < 0),
+            )
+            for batch in batches
+            for s in batch
+        ]
+
     def _sample(self, rng: Generator, index: int, colour: float) -> Sample:
         source = self.data[index][0]
         dates, label = self._crop(rng, index, focus=0 if source.kind == "unchanged" else 0.7)
@@ -69,9 +93,13 @@ class Sampler:
             sample.change = UNKNOWN * np.ceil(cv2.dilate(label, np.ones((11, 11))))
         elif source.kind == "buildings":
             buildings[1] = label
-            others = [self._crop(rng, rng.choice(self.single_dates), focus=0) for _ in range(2)]
-            other, other_buildings = min(others, key=lambda crop: crop[1].sum())
-            replace_ground(rng, sample, other[1], other_buildings)
+            replace_ground(rng, sample, *self._other_ground(rng))
+        elif source.kind == "bare":
+            buildings[:] = 0
+            if rng.random() < 0.5:
+                dates[0] = self._crop(rng, index, focus=0)[0][0]
+            if rng.random() < source.estates:
+                develop(rng, sample, self.pixel_size)
         if rng.random() < source.paste:
             paste_buildings(rng, sample, self.donors, self.pixel_size)
         sample.dates = [restyle(rng, date, colour) for date in sample.dates]

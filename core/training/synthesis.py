@@ -106,19 +106,22 @@ def paste_buildings(
 def replace_ground(rng: Generator, sample: Sample, other: Array, other_buildings: Array) -> None:
     """Swaps the plots of some buildings on date 0, or all of it, for another place's ground."""
     standing = sample.buildings[1]
-    count, ids = cv2.connectedComponents((standing > 0.5).astype(np.uint8))
+    count, ids, _, centres = cv2.connectedComponentsWithStats((standing > 0.5).astype(np.uint8))
     if rng.random() < 0.35:
         patch = np.ones(ids.shape, np.float32)
     else:
         chosen: Array = np.less(rng.random(count), rng.uniform(0.1, 0.7))
+        reach = rng.integers(9, 25)
+        if rng.random() < 0.4:  # a whole quarter, with its streets
+            chosen, reach = (centres - len(ids) / 2) @ rng.normal(size=2) > 0, 2 * reach
         chosen[0] = False
-        plots = cv2.dilate(chosen[ids].astype(np.uint8), np.ones((rng.integers(9, 25),) * 2))
+        plots = cv2.dilate(chosen[ids].astype(np.uint8), np.ones((reach, reach)))
         x, y = rng.integers(len(ids), size=2).tolist()
         cv2.circle(plots, (x, y), int(rng.integers(10, 40)), (1,), -1)  # a decoy
         spared = cv2.dilate(((ids > 0) & ~chosen[ids]).astype(np.uint8), np.ones((5, 5)))
         patch = cv2.blur((plots > spared).astype(np.float32), (5, 5))
         # Plots take no buildings from the other place: half a building is neither answer.
-        bare = 1 - cv2.blur(cv2.dilate(other_buildings, np.ones((9, 9))), (5, 5))
+        bare = 1 - cv2.blur(cv2.dilate(np.abs(other_buildings), np.ones((9, 9))), (5, 5))
         tone = np.empty_like(other)
         tone[:] = np.median(other[::8, ::8], axis=(0, 1))
         other = cv2.blendLinear(other, tone, bare, 1 - bare)
@@ -127,6 +130,7 @@ def replace_ground(rng: Generator, sample: Sample, other: Array, other_buildings
     earlier = np.where(patch > 0.5, other_buildings, standing)
     sample.buildings[0] = earlier
     sample.change = np.abs(earlier - standing)
+    sample.change[(np.minimum(earlier, standing) < 0) & (patch > 0)] = UNKNOWN
     if patch.min() == 1:
         # One building replaced by another is change to some labellers and not to others.
         _, groups = cv2.connectedComponents((np.maximum(earlier, standing) > 0.5).astype(np.uint8))

@@ -20,9 +20,12 @@ from .calibration import calibrate
 from .datasets import Place, read_places, split_by_place
 from .loop import fit
 from .recipe import Recipe, Source
+from .rounding import integer_ranges
 from .sampler import Sampler
+from .teacher import label_buildings
 
 CHECKPOINT = "checkpoint.safetensors"
+MADE_UP = 400  # synthesised pairs to calibrate on, where the data has no real ones
 
 
 def check_new(output: Path) -> None:
@@ -52,23 +55,31 @@ def descendant(card: Card, parent: Model, how: str) -> Card:
     return replace(card, lineage=lineage, training_data=card.training_data + inherited)
 
 
+def take_weights(network: Network, start: Network) -> None:
+    """Those whose shapes fit. A kernel with more inputs than before begins by ignoring them."""
+    given = start.state_dict()
+    for name, own in network.state_dict().items():
+        old = given.get(name)
+        if old is None or old.shape[:1] + old.shape[2:] != own.shape[:1] + own.shape[2:]:
+            continue
+        if old.shape == own.shape:
+            own.copy_(old)
+        elif old.shape[1] < own.shape[1]:
+            own.zero_()[:, : old.shape[1]] = old
+
+
 def first_weights(card: Card, start: Model | None, download: bool) -> Network:
     try:
         pretrained = download and not start
-        network = create_network(
-            card.architecture, len(card.bands), pretrained=pretrained, **card.options
-        )
+        options = card.options | {"pretrained": pretrained, "halve": False}
+        network = create_network(card.architecture, len(card.bands), **options)
     except (ValueError, TypeError, RuntimeError, OSError) as error:
         raise GroundshiftError(
             f"The network cannot be made: {error}. Check its options. A pretrained encoder is "
             "downloaded once; without a network connection, use --start with a bundled model."
         ) from error
     if start:
-        own = network.state_dict()
-        given = load_network(start.card, start.folder).state_dict()
-        network.load_state_dict(
-            own | {n: w for n, w in given.items() if n in own and own[n].shape == w.shape}
-        )
+        take_weights(network, load_network(start.card, start.folder))
     return network
 
 
@@ -109,27 +120,40 @@ def train(
     where = training_device(device)
     progress.notice(f"Training on {where.type}.")
     cv2.setNumThreads(1)  # its threads would only fight PyTorch's
-    sampler = Sampler(
-        [(source, kept) for source, (kept, _) in splits.items()], schedule, card.pixel_size
-    )
+    bare = [place for s, (kept, _) in splits.items() if s.kind == "bare" for place in kept]
+    teachers = {source: find_model(source.teacher) for source in splits if source.teacher}
+    if teachers and not bare:
+        raise GroundshiftError("A teacher needs data of the kind bare, to compare places with.")
+    for source, teacher in teachers.items():
+        label_buildings(teacher, [*splits[source][0], *splits[source][1]], bare, where)
+    # Drawing samples at the size that the network sees is quicker than halving them.
+    pixel_size = card.pixel_size * (2 if card.options.get("halve") else 1)
+    sampler = Sampler([(s, kept) for s, (kept, _) in splits.items()], schedule, pixel_size)
     with progress.stage("Training", 0, 0.99) as advance:
         fit(network, sampler, where, checkpoint, lambda step, _: advance(step / schedule.steps))
 
-    credits = [
-        {"name": s.name, "credit": s.credit, "terms": s.terms, "open": s.open}
+    credits = {
+        s.name: {"name": s.name, "credit": s.credit, "terms": s.terms, "open": s.open}
         for s in recipe.sources
         if s.name
-    ]
-    card = replace(card, training_data=credits)
-    held = [place for source, (_, out) in splits.items() if source.validate for place in out]
+    }
+    card = replace(card, training_data=list(credits.values()), ranges={})
+    if start:
+        card = descendant(card, start, "starting weights")
+    for teacher in teachers.values():
+        card = descendant(card, teacher, "labelled buildings")
+    aside = [(source, out) for source, (_, out) in splits.items() if source.validate]
+    held = [place for source, out in aside if source.kind == "pairs" for place in out]
+    if not held and any(out for _, out in aside):
+        held = Sampler(aside, replace(schedule, colour=0.3), sampler.pixel_size).places(MADE_UP)
     with progress.stage("Calibrating", 0.99, 1):
         calibrated = calibrate(network, held, sampler.pixel_size, where)
+        if schedule.integers:
+            card = replace(card, ranges=integer_ranges(network, sampler))
     if calibrated:
         score = {"data": f"{len(held)} places held out to calibrate", "f1": round(calibrated[1], 3)}
         card = replace(card, calibration=calibrated[0], scores=[*card.scores, score])
         progress.notice(f"F1 is {100 * calibrated[1]:.1f} on the places that were held out.")
     else:
         progress.warn("No held-out place holds change, so the model is not calibrated or scored.")
-    return save_model(
-        network, descendant(card, start, "starting weights") if start else card, output
-    )
+    return save_model(network, card, output)

@@ -4,15 +4,23 @@ import importlib
 import pkgutil
 from typing import Any
 
-from .base import ARCHITECTURES, Network
+from .base import ARCHITECTURES, Logits, Network
+from .blocks import scaled
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f".{_module.name}", __name__)
 
 
-def create_network(architecture: str, bands: int, **options: Any) -> Network:
-    """An untrained network; `pretrained=True` downloads its encoder's starting weights."""
+def create_network(architecture: str, bands: int, halve: bool = False, **options: Any) -> Network:
+    """An untrained network; `pretrained=True` downloads its encoder's starting weights.
+
+    With `halve` it sees its images at half size, and its answer is enlarged again.
+    """
     if architecture not in ARCHITECTURES:
         known = ", ".join(sorted(ARCHITECTURES))
         raise ValueError(f"unknown architecture {architecture!r}; known: {known}")
-    return ARCHITECTURES[architecture](bands=bands, **options)
+    network = ARCHITECTURES[architecture](bands=bands, **options)
+    if halve:
+        network.register_forward_pre_hook(lambda _, dates: tuple(scaled(d, 0.5) for d in dates))
+        network.register_forward_hook(lambda _, __, logits: Logits(scaled(logits.change, 2.0)))
+    return network

@@ -10,6 +10,7 @@ class Logits(NamedTuple):
     change: Tensor  # (pairs, heads, rows, columns)
     buildings: Tensor | None = None  # (pairs, 2 dates, fewer rows, fewer columns)
     sketches: tuple[Tensor, ...] = ()  # coarse maps of change that only training uses
+    packed: Tensor | None = None  # `change` before its pixel shuffle, if it ends in one
 
 
 class Network(nn.Module):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from .base import Logits, Network, register
-from .blocks import as_map, attend, by_date, centred, margin, tokens, unit
+from .blocks import as_map, attend, by_date, centred, margin, scaled, tokens, unit
 from .fusions import make_fusion
 
 WIDTH, TOKENS, HEADS = 32, 4, 8
@@ -93,9 +93,7 @@ class Bit(Network):
                 pixels = layer(pixels, memory)
             decoded.append([as_map(pixels, date)])
         (fused,) = self.fusion(*decoded)
-        return Logits(
-            margin(self.classifier(F.interpolate(fused, scale_factor=4.0, mode="bilinear")))
-        )
+        return Logits(margin(self.classifier(scaled(fused, 4.0))))
 
     @classmethod
     def from_authors(cls, weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -5,6 +5,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 
+class Stack(nn.Module):
+    """Joins maps along the channels. As a layer, it lets them be rounded before they are copied."""
+
+    def forward(self, *maps: Tensor) -> Tensor:
+        return torch.cat(maps, 1)
+
+
 def unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
@@ -22,6 +29,10 @@ def light_unit(inputs: int, outputs: int) -> nn.Sequential:
 def centred(images: Tensor) -> Tensor:
     """0-255 as -1 to 1, which BIT and its descendants take."""
     return images / 127.5 - 1
+
+
+def scaled(features: Tensor, factor: float) -> Tensor:
+    return F.interpolate(features, scale_factor=factor, mode="bilinear")
 
 
 def resized(features: Tensor, like: Tensor) -> Tensor:

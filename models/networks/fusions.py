@@ -1,6 +1,7 @@
 """Ways to bring two dates' features together. Any Siamese network here takes any of them.
 
-A fusion takes each date's maps, finest first, and gives one map for each scale.
+A fusion takes each date's maps, finest first, and gives one map for each scale. The earlier
+date's batch may be one image for every later one.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
-from .blocks import as_map, edge_strength, resized
+from .blocks import Stack, as_map, edge_strength, resized
 
 WINDOW = 3
 PROJECTION = 128
@@ -28,9 +29,9 @@ def cosine(a: Tensor, b: Tensor) -> Tensor:
 # Each is how many times its input's width it returns, and the function.
 PLAIN: dict[str, tuple[int, Callable[[Tensor, Tensor], Tensor]]] = {
     "symmetric": (2, lambda a, b: torch.cat([(a - b).abs(), a + b], 1)),
-    "concat": (2, lambda a, b: torch.cat([a, b], 1)),
+    "concat": (2, lambda a, b: torch.cat([a.expand_as(b), b], 1)),
     "difference": (1, lambda a, b: (a - b).abs()),
-    "amalgam": (3, lambda a, b: torch.cat([a, b, b - a], 1)),
+    "amalgam": (3, lambda a, b: torch.cat([a.expand_as(b), b, b - a], 1)),
     "cosine": (1, cosine),
 }
 
@@ -47,6 +48,25 @@ class Plain(Fusion):
 
     def forward(self, before: list[Tensor], after: list[Tensor]) -> list[Tensor]:
         return list(map(self.function, before, after))
+
+
+class Projected(Fusion):
+    """`symmetric`, and the size of learned blends of the difference.
+
+    Channel by channel, |a - b| cannot say whether two features rose on the same date. This can.
+    """
+
+    def __init__(self, channels: list[int]) -> None:
+        super().__init__()
+        self.channels = [2 * width + width // 2 for width in channels]
+        self.blends = nn.ModuleList(nn.Conv2d(n, n // 2, 1, bias=False) for n in channels)
+        self.stacks = nn.ModuleList(Stack() for _ in channels)
+
+    def forward(self, before: list[Tensor], after: list[Tensor]) -> list[Tensor]:
+        return [
+            stack((difference := a - b).abs(), a + b, blend(difference).abs())
+            for a, b, blend, stack in zip(before, after, self.blends, self.stacks, strict=True)
+        ]
 
 
 class CrossAttention(Fusion):
@@ -69,6 +89,7 @@ class CrossAttention(Fusion):
     def forward(self, before: list[Tensor], after: list[Tensor]) -> list[Tensor]:
         fused = []
         for a, b, key, gate in zip(before, after, self.keys, self.gates, strict=True):
+            a = a.expand_as(b)
             ka, kb = key(a), key(b)
             unmatched = (a - self._best_match(ka, kb, b)).abs() + (
                 b - self._best_match(kb, ka, a)
@@ -110,6 +131,7 @@ class Hierarchical(Fusion):
 
 
 LEARNED: dict[str, Callable[[list[int]], Fusion]] = {
+    "projected": Projected,
     "cross-attention": CrossAttention,
     "hierarchical": Hierarchical,
 }

@@ -46,8 +46,11 @@ class DifferentialAttention(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         query, key, value, local = F.gelu(self.split(features)).chunk(4, 1)
         q, k = (tokens(part).unflatten(2, (HEADS, 2, -1)) for part in (query, key))
+        half = int(q.shape[-1])
+        # Padded to the values' width: only then is attention fused, and its maps never stored.
+        q, k, v = F.pad(q, (0, half)), F.pad(k, (0, half)), tokens(value).contiguous()
         first, second = (
-            attend(q[:, :, :, n].flatten(2), k[:, :, :, n].flatten(2), tokens(value), HEADS)
+            attend(q[:, :, :, n].flatten(2), k[:, :, :, n].flatten(2), v, HEADS, half**-0.5)
             for n in (0, 1)
         )
         return torch.cat([as_map(first - self.log_share.exp() * second, local), local], 1)

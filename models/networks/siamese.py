@@ -9,10 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F  # noqa: N812
 
 from .base import Logits, Network, register
-from .blocks import by_date, light_unit, unit
+from .blocks import Stack, by_date, light_unit, scaled, unit
 from .fusions import make_fusion
 
 HEAD_WIDTH = 16
+
+
+def standardised(images: Tensor) -> Tensor:
+    return (images - 115.0) / 58.0
 
 
 class Pyramid(nn.Module):
@@ -51,13 +55,15 @@ class Detail(nn.Module):
         self.body = nn.Sequential(
             nn.BatchNorm2d(width), nn.ReLU(inplace=True), unit(width, width), unit(width, width)
         )
+        self.stack = Stack()
         self.out = nn.Conv2d(2 * width, width, 1, bias=False)
         nn.init.zeros_(self.out.weight)  # so that it can be added to a trained network
 
-    def forward(self, before: Tensor, after: Tensor, stem: Tensor) -> Tensor:
-        patches = torch.cat([self.patches(before), self.patches(after)]) / 58.0
-        (a,), (b,) = by_date([self.body(patches + self.stem(stem))], before.shape[0])
-        return self.out(torch.cat([(a - b).abs(), a + b], 1))
+    def encode(self, images: Tensor, stem: Tensor) -> Tensor:
+        return self.body(self.patches(standardised(images)) + self.stem(stem))
+
+    def forward(self, a: Tensor, b: Tensor) -> Tensor:
+        return self.out(self.stack((a - b).abs(), a + b))
 
 
 @register("siamese")
@@ -121,19 +127,29 @@ class Siamese(Network):
         if self.zoom < 1:
             images = F.conv2d(images, self.average, stride=round(1 / self.zoom))
         elif self.zoom > 1:
-            images = F.interpolate(images, scale_factor=self.zoom, mode="bilinear")
-        return (images - 115.0) / 58.0
+            images = scaled(images, self.zoom)
+        return standardised(images)
+
+    def _encode(self, images: Tensor) -> list[Tensor]:
+        """The encoder's maps; then the details and the buildings, where it has those parts."""
+        maps = self.encoder(self._zoomed(images))
+        details = [self.detail.encode(images, maps[0])] if self.detail else []
+        return maps + details + ([self.buildings(maps[1:])] if self.buildings else [])
 
     def forward(self, before: Tensor, after: Tensor) -> Logits:
-        early, late, count = self._zoomed(before), self._zoomed(after), before.shape[0]
-        if self.fusion:
-            maps = self.encoder(torch.cat([early, late]))
-            fused = self.fusion(*by_date(maps, count))
+        detail = buildings = None
+        if not self.fusion:
+            early, late = self._zoomed(before), self._zoomed(after)
+            fused = self.encoder(torch.cat([early.expand_as(late), late], 1))
         else:
-            fused = maps = self.encoder(torch.cat([early.expand_as(late), late], 1))
-        detail = self.detail(before - 115.0, after - 115.0, maps[0]) if self.detail else None
-        change = F.pixel_shuffle(self.heads(self.decoder(fused, detail)), self.stride)
-        if self.buildings is None:
-            return Logits(change)
-        earlier, later = by_date([self.buildings(maps[1:])], count)
-        return Logits(change, torch.cat(earlier + later, 1))
+            if self.training:  # as one batch, so that both dates share their norms' statistics
+                a, b = by_date(self._encode(torch.cat([before, after])), before.shape[0])
+            else:  # apart, which spares a runtime copying every map twice
+                a, b = self._encode(before), self._encode(after)
+            if self.buildings:
+                buildings = torch.cat(torch.broadcast_tensors(a.pop(), b.pop()), 1)
+            if self.detail:
+                detail = self.detail(a.pop(), b.pop())
+            fused = self.fusion(a, b)
+        packed = self.heads(self.decoder(fused, detail))
+        return Logits(F.pixel_shuffle(packed, self.stride), buildings, packed=packed)

@@ -9,17 +9,21 @@ from pathlib import Path
 
 from ..card import Card, ModelError
 from .base import NO_DROPOUT
-from .openvino import FILES, ov  # type: ignore[attr-defined]
+from .openvino import FILES, ov, uses_integers  # type: ignore[attr-defined]
 
 
 def convert(folder: Path, output: Path) -> None:
     import torch
 
     from ..deployed import Deployed
+    from ..integers import round_to_integers
     from ..weights import load_network
 
     card = Card.read(folder)
-    network = Deployed(load_network(card, folder), card)
+    exact = load_network(card, folder)
+    if uses_integers(card):
+        round_to_integers(exact, card.ranges)
+    network = Deployed(exact, card)
     # Two tensors: given one twice, the tracer merges the inputs and no change is ever found.
     before, after = (torch.zeros((n, 128, 128, len(card.bands)), dtype=torch.uint8) for n in (1, 2))
     image = ov.PartialShape([-1, -1, -1, len(card.bands)]), ov.Type.u8

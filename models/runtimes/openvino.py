@@ -1,6 +1,7 @@
 """Networks on a CPU, through OpenVINO. A model is converted once, then runs without PyTorch."""
 
 import hashlib
+import platform
 import queue
 import shutil
 import subprocess  # nosec B404
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from ..card import ModelError
+from ..card import Card, ModelError
 from ..registry import Model
 from ..scores import Scores
 
@@ -28,6 +29,11 @@ import openvino as ov  # noqa: E402
 _binding = threading.Lock()
 FILES = ("model.xml", "model.bin")
 PRECISIONS = {"bf16": "bfloat16", "f16": "float16", "f32": "float32"}
+
+
+def uses_integers(card: Card) -> bool:
+    """OpenVINO's integer kernels are quick only on x86."""
+    return bool(card.ranges) and platform.machine().lower() in ("x86_64", "amd64")
 
 
 def cache_folder(model: Model) -> Path:
@@ -87,7 +93,8 @@ class OpenVinoRuntime:
         settings = {"NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
         compiled = core.compile_model(converted(model, core), "CPU", settings)
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        self.name = f"CPU (OpenVINO, {PRECISIONS.get(precision, precision)})"
+        precision = "int8" if uses_integers(model.card) else PRECISIONS.get(precision, precision)
+        self.name = f"CPU (OpenVINO, {precision})"
         self.requests: queue.SimpleQueue[ov.InferRequest] = queue.SimpleQueue()
         for _ in range(streams):
             self.requests.put(compiled.create_infer_request())

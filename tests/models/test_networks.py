@@ -96,6 +96,7 @@ def test_every_architecture_compiles_to_the_same_answers(architecture, tmp_path)
         ("siamese", {"dilate": True, "light_decoder": True}),
         ("siamese", {"encoder": "efficientnet_b0", "zoom": 1.0}),
         ("fc-siam-diff", {"fusion": "hierarchical"}),
+        ("fc-siam-conc", {"halve": True}),
         ("bit", {"fusion": "cross-attention"}),
         ("changeformer", {"fusion": "cosine", "light_decoder": True}),
     ],

@@ -2,17 +2,19 @@ import cv2
 import groundshift
 import numpy as np
 import pytest
+import torch
 from groundshift.core.job import Image, Job
 from groundshift.core.training.evaluate import evaluate
 from groundshift.core.training.metrics import Tally, auroc
 from groundshift.core.training.own_data import Choices, train_on_folder, train_on_layers
 from groundshift.core.training.recipe import Recipe, Schedule, Source
-from groundshift.core.training.train import train
+from groundshift.core.training.train import take_weights, train
 from groundshift.models.card import Card
+from groundshift.models.networks import create_network
 from groundshift.models.registry import BUNDLED, find_model
 from helpers import edit, features, village, write_vector
 
-RECIPES = sorted((BUNDLED.parents[1] / "recipes").glob("*.toml"))
+RECIPES = [p for p in sorted((BUNDLED.parents[1] / "recipes").glob("*.toml")) if p.stem != "sets"]
 CARD = Card("mine", "Mine", "Houses", "fc-siam-diff", ["red", "green", "blue"], 0.5, [0.1, 1.0])
 
 
@@ -34,7 +36,7 @@ def folder(tmp_path_factory):
 
 def recipe_for(folder, steps):
     source = Source(str(folder), 0.5, hold_out=0.2, validate=True, name="Sample", terms="Ours")
-    return Recipe(CARD, Schedule(steps, crop=64, rate=3e-3, colour=0.3), [source])
+    return Recipe(CARD, Schedule(steps, crop=64, rate=3e-3, muon=True, colour=0.3), [source])
 
 
 def test_a_network_learns_and_its_folder_detects(folder, tmp_path):
@@ -95,9 +97,34 @@ def test_recipes_train_on_no_split_that_is_reported(path):
     assert not any(
         source.path in ("levir/test", "clcd/val", "oscd/val") for source in recipe.sources
     )
-    if path.stem == "buildings-open":
+    if path.stem.startswith("buildings-open"):
         assert all(source.open for source in recipe.sources)
-        assert recipe.schedule.start is None
+        parents = {recipe.schedule.start, *(source.teacher for source in recipe.sources)}
+        assert parents <= {None, "", "build/buildings-open-first"}
+
+
+def test_a_recipe_takes_what_it_leaves_out_from_its_base_and_its_sets(tmp_path):
+    (tmp_path / "sets.toml").write_text('[a]\npath = "x"\npixel_size = 2\nweight = 9\nonly = ["p"]')
+    (tmp_path / "base.toml").write_text(
+        'data = [{ set = "a", weight = 3 }]\n[schedule]\nsteps = 5\ncrop = 64\n'
+        '[model]\nid = "b"\ntitle = ""\ndetects = ""\narchitecture = "bit"'
+    )
+    (tmp_path / "own.toml").write_text('like = "base.toml"\n[schedule]\nsteps = 7')
+    recipe = Recipe.read(tmp_path / "own.toml")
+    assert (recipe.schedule.steps, recipe.schedule.crop, recipe.card.id) == (7, 64, "b")
+    assert recipe.sources == [Source("x", 2, weight=3, only=("p",))]
+    (tmp_path / "base.toml").write_text('like = "own.toml"')
+    with pytest.raises(groundshift.GroundshiftError, match="cannot be read"):
+        Recipe.read(tmp_path / "own.toml")
+
+
+def test_a_wider_fusion_starts_from_the_same_answers():
+    narrow, wide = (
+        create_network("siamese", 3, fusion=f).eval() for f in ("symmetric", "projected")
+    )
+    take_weights(wide, narrow)
+    pair = torch.rand(2, 1, 3, 64, 64) * 255
+    torch.testing.assert_close(wide(*pair).change, narrow(*pair).change)
 
 
 def test_refining_learns_a_verdict_and_leaves_the_original(run, pair, detect, tmp_path):
