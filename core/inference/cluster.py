@@ -10,8 +10,9 @@ from typing import Any
 
 from ..imagery.box import Box
 from ..job import GroundshiftError
+from ..parallel import cores
 from .chunk import Work, analyse
-from .plan import MAX_WORKERS, Plan, cores
+from .plan import MAX_WORKERS, Plan
 from .stream import Finished, pack
 
 WAIT_SECONDS = 60

@@ -1,6 +1,5 @@
 """Cutting a scene into chunks, and setting up the detector that works on them."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -14,6 +13,7 @@ from ..imagery.box import Box
 from ..imagery.radiometry import Stretch
 from ..imagery.scene import Scene
 from ..job import Device, Quality
+from ..parallel import cores
 from ..prepare import Sample
 from .chunk import Work
 from .detectors import Detector, Statistical, Tiled
@@ -22,10 +22,6 @@ BLOCK = 512  # of the output rasters; chunks are whole blocks
 CHUNK_BYTES = 48 << 20  # of input pixels
 MAX_WORKERS = 4  # each holds a chunk and a network's activations
 GPU_WORKERS = 12  # there, decoding is the limit
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def chunk_side(scene: Scene, model: Model) -> int:

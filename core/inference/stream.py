@@ -1,15 +1,14 @@
 """Running every chunk, on threads here or on a Dask cluster, and keeping each for a resume."""
 
 import zlib
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array
 from ..imagery.box import Box
+from ..parallel import in_order
 from .chunk import Work, analyse
 
 Finished = tuple[Box, bytes, Array | None]  # packed, and as an array if that is at hand
@@ -24,23 +23,11 @@ def unpack(packed: bytes, box: Box) -> Array:
 
 
 def on_threads(work: Work, boxes: list[Box], workers: int) -> Iterator[Finished]:
-    """In order, with only a few chunks in flight, so that memory does not grow with the scene."""
-
     def finish(box: Box) -> Finished:
         layers = analyse(work, box)
         return box, pack(layers), layers
 
-    pending: deque[Future[Finished]] = deque()
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for box in boxes:
-            pending.append(pool.submit(finish, box))
-            if len(pending) > workers + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return in_order(finish, boxes, workers)
 
 
 def stream(

@@ -27,7 +27,7 @@ def outline(mask: Array, left: int, top: int) -> shapely.Polygon:
 
 def through_midpoints(polygons: Array) -> Array:
     """Cuts every corner by half a pixel, which turns a staircase into a line."""
-    rings, owners = shapely.get_rings(shapely.simplify(polygons, 0), return_index=True)
+    rings, owners = shapely.get_rings(polygons, return_index=True)
     points, ring_of = shapely.get_coordinates(rings, return_index=True)
     is_edge = ring_of[:-1] == ring_of[1:]
     starts, ends = points[:-1][is_edge], points[1:][is_edge]
@@ -40,9 +40,9 @@ def through_midpoints(polygons: Array) -> Array:
 
 def smoothed(polygons: Array) -> Array:
     """The smoothest valid form of each pixel outline whose area is within 2%."""
-    result = shapely.simplify(polygons, 0)
+    result = shapely.simplify(polygons, 0, preserve_topology=False)
     areas = shapely.area(polygons)
-    cut = through_midpoints(polygons)
+    cut = through_midpoints(result)
     waiting = np.arange(len(polygons))
     for tolerance in TOLERANCES:
         tried = shapely.simplify(cut[waiting], tolerance, preserve_topology=False)

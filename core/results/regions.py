@@ -4,9 +4,12 @@ Only regions that reach the row of blocks being read are held in memory.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,10 +20,13 @@ from ..arrays import Array
 from ..imagery.box import Box
 from ..inference.chunk import NODATA
 from ..inference.kinds import KINDS
+from ..parallel import cores, in_order
 from . import rasters
 from .outlines import outline
 
 BLOCK = 2048
+WORKERS = 4
+Keep = Callable[[Array, Array], Array]
 
 # Columns of Region.sums. A series adds three for each date: seen, changed, sum of probability.
 PIXELS, PROBABILITY, UNCERTAINTY, KIND = range(4)
@@ -71,55 +77,71 @@ def measure(owners: Array, count: int, values: list[Array], level: int) -> Array
     return np.column_stack([np.bincount(owners, column, count) for column in columns])
 
 
+class Traced(NamedTuple):
+    """The regions of one block."""
+
+    box: Box
+    whole: list[Region]
+    cut: list[Region]  # by its border
+    edges: list[Array]  # the Region, or None, of each pixel of its top, bottom, left and right
+
+
+def extents(owners: Array, count: int, positions: Array) -> list[slice]:
+    low, high = np.full(count, positions.max()), np.zeros(count, positions.dtype)
+    np.minimum.at(low, owners, positions)
+    np.maximum.at(high, owners, positions)
+    return list(map(slice, low.tolist(), (high + 1).tolist()))
+
+
+def trace_block(folder: Path, level: int, keep: Keep, box: Box) -> Traced:
+    def read(name: str) -> Array:
+        with rasterio.open(folder / name) as dataset:
+            return dataset.read(window=box.window)
+
+    (probability,) = read(rasters.PROBABILITY)
+    mask = (probability >= level) & (probability != NODATA)
+    count, ids = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    edges = ids[0], ids[-1], ids[:, 0], ids[:, -1]
+    regions, on_border = np.full(count, None), np.zeros(count, bool)
+    on_border[np.concatenate(edges)] = True
+    if count > 1:
+        at = np.flatnonzero(mask)
+        owners = ids.ravel()[at]
+        names = [rasters.UNCERTAINTY, rasters.KIND]
+        names += [rasters.TIMELINE] * (folder / rasters.TIMELINE).exists()
+        values = [band.ravel()[at] for band in chain([probability], *map(read, names))]
+        sums = measure(owners, count, values, level)
+        peaks = np.zeros(count, np.uint8)
+        np.maximum.at(peaks, owners, values[0])
+        rows, columns = (extents(owners, count, part) for part in np.divmod(at, box.shape[1]))
+        for n in (np.flatnonzero((on_border | keep(sums[:, PIXELS], peaks))[1:]) + 1).tolist():
+            own = ids[rows[n], columns[n]] == n
+            shape = outline(own, box.left + columns[n].start, box.top + rows[n].start)
+            regions[n] = Region([shape], sums[n].copy(), int(peaks[n]))
+    whole, cut = (list(filter(None, regions[chosen])) for chosen in (~on_border, on_border))
+    return Traced(box, whole, cut, [regions[edge] for edge in edges])
+
+
 def find_regions(
-    folder: Path,
-    level: int,
-    keep: Callable[[Array, Array], Array],
-    advance: Callable[[float], None],
-    block: int = BLOCK,
+    folder: Path, level: int, keep: Keep, advance: Callable[[float], None], block: int = BLOCK
 ) -> Iterator[list[Region]]:
     """Batches of the regions at or above `level` that `keep(pixels, peak)` accepts."""
-    names = [rasters.PROBABILITY, rasters.UNCERTAINTY, rasters.KIND]
-    names += [rasters.TIMELINE] * (folder / rasters.TIMELINE).exists()
-    with ExitStack() as stack:
-        probabilities, *others = (stack.enter_context(rasterio.open(folder / n)) for n in names)
-        whole = Box(0, 0, *probabilities.shape)
-        above = np.full(whole.right, None)
-        beside = above[:0]
-        unfinished: list[Region] = []
-        for box in whole.split(block):
-            probability = probabilities.read(1, window=box.window)
-            mask = cv2.inRange(probability, (level,), (NODATA - 1,))
-            count, ids, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
-            regions = np.full(count, None)
-            if count > 1:
-                at = np.flatnonzero(mask)
-                owners = ids.ravel()[at]
-                bands = [
-                    probability,
-                    *(b for other in others for b in other.read(window=box.window)),
-                ]
-                values = [band.ravel()[at] for band in bands]
-                sums = measure(owners, count, values, level)
-                peaks = np.zeros(count, np.uint8)
-                np.maximum.at(peaks, owners, values[0])
-                on_border = np.zeros(count, bool)
-                on_border[np.concatenate([ids[0], ids[-1], ids[:, 0], ids[:, -1]])] = True
-                chosen = np.flatnonzero((on_border | keep(sums[:, PIXELS], peaks))[1:]) + 1
-                for number in chosen.tolist():
-                    x, y, width, height, _ = boxes[number].tolist()
-                    shape = outline(
-                        ids[y : y + height, x : x + width] == number, box.left + x, box.top + y
-                    )
-                    regions[number] = Region([shape], sums[number].copy(), int(peaks[number]))
-                unfinished += regions[chosen[on_border[chosen]]].tolist()
-                yield regions[chosen[~on_border[chosen]]].tolist()
-            join_along(above[box.left : box.right], regions[ids[0]])
+    with rasterio.open(folder / rasters.PROBABILITY) as dataset:
+        scene = Box(0, 0, *dataset.shape)
+    above = np.full(scene.right, None)
+    beside = above[:0]
+    unfinished: list[Region] = []
+    trace = partial(trace_block, folder, level, keep)
+    with closing(in_order(trace, scene.split(block), min(cores(), WORKERS))) as blocks:
+        for box, whole, cut, (top, bottom, left, right) in blocks:
+            yield whole
+            unfinished += cut
+            join_along(above[box.left : box.right], top)
             if box.left:
-                join_along(beside, regions[ids[:, 0]])
-            above[box.left : box.right], beside = regions[ids[-1]], regions[ids[:, -1]]
-            if box.right == whole.right:
-                growing = {id(r.root) for r in above if r} if box.bottom < whole.bottom else set()
+                join_along(beside, left)
+            above[box.left : box.right], beside = bottom, right
+            if box.right == scene.right:
+                growing = {id(r.root) for r in above if r} if box.bottom < scene.bottom else set()
                 roots = [region for region in unfinished if not region.joined_to]
                 unfinished = [region for region in roots if id(region) in growing]
                 yield [
@@ -127,4 +149,4 @@ def find_regions(
                     for r in roots
                     if id(r) not in growing and keep(r.sums[PIXELS], np.array(r.peak))
                 ]
-                advance(box.bottom / whole.bottom)
+                advance(box.bottom / scene.bottom)
