@@ -86,7 +86,7 @@ class ModelPicker(QWidget):
         box.setText("\n\n".join([intro, "\n".join(restricted(card))]))
         use = box.addButton(tr("Use this model"), QMessageBox.ButtonRole.AcceptRole)
         other = None
-        if OPEN_MODEL in self.cards and card["detects"] == self.cards[OPEN_MODEL]["detects"]:
+        if OPEN_MODEL in self.cards and "building" in card["detects"].lower():
             other = box.addButton(tr("Use the open-data model"), QMessageBox.ButtonRole.ActionRole)
         box.addButton(QMessageBox.StandardButton.Cancel)
         box.exec()
