@@ -30,6 +30,7 @@ class Deployed(nn.Module):
         super().__init__()
         self.network = network
         self.scale, self.shift = card.calibration["scale"], card.calibration["shift"]
+        self.rise = card.calibration.get("rise", 1.0)  # of the slope, above the threshold
         self.lottery = [torch.empty(0)]
         dropouts = [(n, m) for n, m in network.named_modules() if isinstance(m, nn.Dropout2d)]
         for number, (name, dropout) in enumerate(dropouts):
@@ -50,6 +51,7 @@ class Deployed(nn.Module):
         mean = sum(heads[1:], heads[0]) / len(heads)
         gaps = [(head - mean).abs() for head in heads]
         disagreement = sum(gaps[1:], gaps[0]) / len(heads)
+        mean = mean + (self.rise - 1) * mean.relu()
         # A verdict is as uncertain as it is near the threshold, in units of the heads' quarrel.
         uncertainty = 2 * torch.sigmoid(-mean.abs() / (1 + 3 * disagreement))
         probability = mean.sigmoid()

@@ -31,6 +31,10 @@ def best_threshold(logits: Array, labels: Array) -> tuple[float, float]:
     return float(cuts[np.argmax(scores)]), float(max(scores))
 
 
+def likeliest_slope(margins: Array) -> float:
+    return float(minimize_scalar(lambda s: np.logaddexp(0, -s * margins).sum(), bounds=(0.2, 3)).x)
+
+
 def calibrate(
     network: Network, places: list[Place], pixel_size: float, device: torch.device
 ) -> tuple[dict[str, float], float] | None:
@@ -51,5 +55,7 @@ def calibrate(
     logits, labels = (np.concatenate(part) for part in zip(*pairs, strict=True))
     cut, f1 = best_threshold(logits, labels)
     margins = np.where(labels, 1, -1) * (logits - cut)
-    fit = minimize_scalar(lambda scale: np.logaddexp(0, -scale * margins).mean(), bounds=(0.2, 3))
-    return {"scale": round(float(fit.x), 4), "shift": round(float(-fit.x * cut), 4)}, f1
+    # One slope will not do: whole objects that it missed flatten only the side below.
+    below, above = (likeliest_slope(margins[side]) for side in (logits <= cut, logits > cut))
+    fit = {"scale": below, "shift": -below * cut, "rise": above / below}
+    return {name: round(value, 4) for name, value in fit.items()}, f1

@@ -53,6 +53,8 @@ def fit(
     """Trains in place; `report` gets each finished step and its loss."""
     schedule = sampler.schedule
     network.to(device).to(memory_format=torch.channels_last).train()
+    for module in network.modules() if schedule.fixed_norms else []:
+        module.train(not isinstance(module, torch.nn.BatchNorm2d))
     optimiser = Optimiser(network, schedule)
     start = load_checkpoint(checkpoint, network, optimiser) if checkpoint.exists() else 0
     saved = time.monotonic()

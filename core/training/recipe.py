@@ -23,6 +23,7 @@ class Source:
     kind: Kind = "pairs"
     weight: float = 1.0  # share of samples; 0 for data that only validates
     paste: float = 0.0  # chance that a sample gets buildings pasted in
+    graft: float = 0.0  # chance that a pair gets the changes of another, on both dates
     estates: float = 0.0  # chance that a sample of bare ground gets a drawn estate
     teacher: str = ""  # the model that labels its buildings
     only: tuple[str, ...] = ()  # the file stems to use; all, if none is named
@@ -63,6 +64,7 @@ class Schedule:
     colour: float = 1.0  # strength of the changes to each date's look
     shift: float = 3.0  # most pixels between the dates
     swap: bool = False  # show half of the pairs in the wrong order
+    fixed_norms: bool = False  # keep the batch norms' statistics, which little data would spoil
     losses: Losses = Losses()
     seed: int = 0
     start: str | None = None  # a model whose weights to begin with, where their shapes fit

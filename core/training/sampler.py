@@ -9,7 +9,7 @@ from .augment import cut, nudged, random_view, restyle
 from .datasets import Place, as_mask
 from .estates import develop
 from .recipe import Schedule, Source
-from .synthesis import UNKNOWN, Sample, cut_out_buildings, paste_buildings, replace_ground
+from .synthesis import UNKNOWN, Sample, cut_out_buildings, graft, paste_buildings, replace_ground
 
 
 class Sampler:
@@ -100,6 +100,8 @@ class Sampler:
                 dates[0] = self._crop(rng, index, focus=0)[0][0]
             if rng.random() < source.estates:
                 develop(rng, sample, self.pixel_size)
+        if source.graft and rng.random() < source.graft:
+            graft(rng, sample, *self._crop(rng, index, focus=1))
         if rng.random() < source.paste:
             paste_buildings(rng, sample, self.donors, self.pixel_size)
         sample.dates = [restyle(rng, date, colour) for date in sample.dates]

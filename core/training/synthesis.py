@@ -103,6 +103,16 @@ def paste_buildings(
             sample.change[box][inside] = outline[inside]
 
 
+def graft(rng: Generator, sample: Sample, dates: list[Array], change: Array) -> None:
+    """Sets another pair's changes, and the ground around them, into both dates."""
+    reach = rng.integers(9, 49)
+    around = cv2.dilate((change > 0).astype(np.float32), np.ones((reach, reach)))
+    patch = cv2.blur(around, (7, 7)).clip(0, 1)
+    pairs = zip(dates, sample.dates, strict=True)
+    sample.dates = [cv2.blendLinear(new, old, patch, 1 - patch) for new, old in pairs]
+    sample.change = np.where(patch > 0.5, change, sample.change)
+
+
 def replace_ground(rng: Generator, sample: Sample, other: Array, other_buildings: Array) -> None:
     """Swaps the plots of some buildings on date 0, or all of it, for another place's ground."""
     standing = sample.buildings[1]
