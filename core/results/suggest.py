@@ -15,6 +15,7 @@ from .verdicts import has_area, status_of
 
 NEAR = 0.4  # of the threshold
 MOST_NEAR_MISSES = 200
+NEAR_MISS_PACE = 7  # polygons for each near miss in the queue; most of those are false
 CANDIDATES, RANKED = 3000, 400
 
 
@@ -65,9 +66,16 @@ def rank_for_learning(folder: str, listener: Listener = ignore) -> None:
         ]
         if cases:
             table = np.array(sorted(cases, key=lambda case: -case[1])[:CANDIDATES])
-            # A verdict on a large polygon labels more pixels.
-            worth = (table[:, 1] + 0.2) * np.exp(0.35 * (table[:, 4] - table[:, 4].mean()))
-            order = varied_order(table[:, 2:], worth, RANKED)
+            # A large polygon labels more pixels, and a real one also shows where its edge lies.
+            _, doubt, _, _, log_area, probability = table.T
+            worth = (doubt + 0.5) * probability**2 * np.exp(0.2 * log_area)
+            turns = []
+            is_near_miss = probability < run.settings["threshold"]
+            for group, pace in ((~is_near_miss, 1), (is_near_miss, NEAR_MISS_PACE)):
+                if len(members := np.flatnonzero(group)):
+                    picks = varied_order(table[members, 2:], worth[members], RANKED // pace)
+                    turns += [(pace * n, members[pick]) for n, pick in enumerate(picks, 1)]
+            order = [index for _, index in sorted(turns)]
             ranks = [{"useful": rank} for rank in range(1, len(order) + 1)]
             store.update([{"fid": int(table[index, 0])} for index in order], ranks)
     run.save()

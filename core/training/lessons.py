@@ -2,15 +2,16 @@
 
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import cv2
 import numpy as np
 import rasterio
 import shapely
 
-from ...models.scores import LEVELS
 from ..arrays import Array
 from ..imagery.box import Box
+from ..imagery.grid import Grid
 from ..inference.chunk import NODATA, patch_holes
 from ..results import rasters
 from ..results.record import reopen_scene
@@ -18,13 +19,10 @@ from ..results.run import Run
 from ..results.store import open_store, to_shapes
 from ..results.verdicts import has_area, is_reshaped, status_of
 from ..vectors import repaired
-from .datasets import Place
+from .datasets import Place, as_mask
 
 HELD_SHARE = 0.25
 MOST_LESSONS = 600
-# On ground that nobody judged, the new model is only asked to keep the old one's sure answers.
-SURE_YES = 0.7
-STIR = 15  # pixels
 
 
 @dataclass
@@ -37,9 +35,17 @@ class Verdict:
 
 @dataclass
 class Lesson:
-    place: Place
-    verdict: Verdict
-    inside: Array  # the verdict's own pixels
+    dates: list[Array]
+    change: Array
+    known: Array  # where `change` holds
+    held: Array  # the ground of held-out verdicts
+    unreviewed: Array
+    verdict: Verdict | None  # the one that it is centred on
+    inside: Array  # that verdict's own pixels
+
+    def place(self, pixel_size: float, hide_held: bool) -> Place:
+        known = self.known & ~self.held if hide_held else self.known
+        return Place("", self.dates, as_mask(self.change & known), pixel_size, as_mask(~known))
 
 
 def read_verdicts(run: Run) -> list[Verdict]:
@@ -75,43 +81,44 @@ def hold_out_by_place(runs: list[tuple[Run, list[Verdict]]], side: int) -> None:
                 verdict.held = True
 
 
-def make_lessons(run: Run, verdicts: list[Verdict], side: int) -> list[Lesson]:
-    """One square of imagery around each verdict."""
+def judged_ground(verdicts: list[Verdict], grid: Grid, box: Box) -> tuple[Array, Array, Array]:
+    """Where these verdicts say change, where they say anything, and where they are held out."""
+    change, judged, held = np.zeros((3, *box.shape), bool)
+    for verdict in verdicts:
+        covered = ground = grid.covered(verdict.shape, box)
+        if verdict.trimmed is not None:  # an outline that was fixed also marks its edge
+            rim = cv2.dilate(covered.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+            ground = rim | grid.covered(verdict.trimmed, box)
+        change |= covered & verdict.is_change
+        judged |= ground
+        held |= ground & verdict.held
+    return change, judged, held
+
+
+def make_lessons(run: Run, verdicts: list[Verdict], side: int, others: int) -> list[Lesson]:
+    """One square of imagery around each verdict, and so many `others` from anywhere in the run."""
     grid, lessons = run.grid, []
     tree = shapely.STRtree([verdict.shape for verdict in verdicts])
+    chosen = verdicts[:: len(verdicts) // MOST_LESSONS + 1]
+    centres = [grid.around(verdict.shape.representative_point())[:2] for verdict in chosen]
+    centres += np.random.default_rng(0).integers(grid.box.shape, size=(others, 2)).tolist()
     with (
         closing(reopen_scene(run)) as scene,
         rasterio.open(run.folder / rasters.PROBABILITY) as old,
     ):
         dates = scene.dates[0], scene.dates[-1]
-        for verdict in verdicts[:: len(verdicts) // MOST_LESSONS + 1]:
-            centre = grid.around(verdict.shape.representative_point())
+        for centre, verdict in zip_longest(centres, chosen):
             top, left = (
                 max(min(c - side // 2, n - side), 0)
-                for c, n in zip(centre[:2], grid.box.shape, strict=True)
+                for c, n in zip(centre, grid.box.shape, strict=True)
             )
             box = Box(top, left, top + side, left + side).clipped(grid.box)
-            stored = old.read(1, window=box.window)
-            seen, probability = stored != NODATA, stored / LEVELS
-            label = probability > SURE_YES
-            # What it missed usually stirs it a little, so it is held to nothing near any stir.
-            stirred = cv2.dilate(
-                (seen & (stored > 0)).view(np.uint8), np.ones((STIR, STIR), np.uint8)
-            )
-            known = (stirred == 0) | label
-            for other in (verdicts[i] for i in tree.query(grid.outline(box))):
-                if other.trimmed is not None and not other.held:
-                    cut = grid.covered(other.trimmed, box)
-                    label[cut], known[cut] = False, True
-                covered = grid.covered(other.shape, box)
-                if other.trimmed is not None and not other.held:  # a fixed outline marks its edge
-                    rim = cv2.dilate(covered.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-                    label[rim], known[rim] = False, True
-                label[covered], known[covered] = other.is_change, not other.held
-            images = [date.stretch.bytes(date.read(grid, box)[0]) for date in dates]
-            images = patch_holes(images, [seen, seen])
-            masks = [(mask * 255).astype(np.uint8) for mask in (label & seen, ~(known & seen))]
-            if (inside := grid.covered(verdict.shape, box) & seen).any():
-                place = Place(str(box), images, masks[0], grid.pixel_size, masks[1])
-                lessons.append(Lesson(place, verdict, inside))
+            seen = old.read(1, window=box.window) != NODATA
+            inside = grid.covered(verdict.shape, box) & seen if verdict else seen
+            if inside.any():
+                near = [verdicts[i] for i in tree.query(grid.outline(box))]
+                change, judged, held = judged_ground(near, grid, box)
+                images = [date.stretch.bytes(date.read(grid, box)[0]) for date in dates]
+                masks = change & seen, judged & seen, held, ~judged & seen
+                lessons.append(Lesson(patch_holes(images, [seen, seen]), *masks, verdict, inside))
     return lessons

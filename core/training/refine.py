@@ -1,6 +1,5 @@
 """A new model from an analyst's verdicts."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,14 +17,17 @@ from ..progress import Progress
 from ..results.run import Run
 from .calibration import predict
 from .lessons import Lesson, hold_out_by_place, make_lessons, read_verdicts
-from .loop import fit
-from .recipe import Losses, Schedule, Source
-from .sampler import Sampler
-from .train import CHECKPOINT, check_new, descendant, save_model
+from .practice import keep_sure_answers, learn, make_sampler
+from .recipe import Schedule
+from .rounding import integer_ranges
+from .train import check_new, descendant, save_model
 
 MIN_VERDICTS = 12
 MIN_HELD = 6
-STEPS = 400
+MIN_CHANGES = 10
+OTHER_SQUARES = 150
+STEPS = 900
+SCHEDULE = Schedule(rate=3e-4, encoder_rate=1e-4, colour=0.6, fixed_norms=True)
 
 
 def shared_model(runs: list[Run]) -> Model:
@@ -47,9 +49,9 @@ def count_right(network: Network, card: Card, lessons: list[Lesson], device: tor
     """Verdicts that the network agrees with over most of the polygon."""
     right = 0
     for lesson in lessons:
-        logits = predict(network, lesson.place.dates, device)[lesson.inside]
+        logits = predict(network, lesson.dates, device)[lesson.inside]
         flagged = logits * card.calibration["scale"] + card.calibration["shift"] >= 0
-        right += (flagged.mean() >= 0.5) == lesson.verdict.is_change
+        right += (flagged.mean() >= 0.5) == bool(lesson.verdict and lesson.verdict.is_change)
     return int(right)
 
 
@@ -91,52 +93,40 @@ def refine(
             f"Review at least {MIN_VERDICTS}; 50 is better."
         )
     pixel_size = runs[0].grid.pixel_size
-    crop = 192 if pixel_size < 2 else 96
+    crop = 128 if pixel_size < 2 else 64
     hold_out_by_place(judged, crop)
+    where = training_device(device)
+    network = load_network(card, parent.folder).to(where).to(memory_format=torch.channels_last)
     with progress.stage("Reading the verdicts", 0, 0.05):
         lessons = [
-            one for run, verdicts in judged for one in make_lessons(run, verdicts, crop * 5 // 4)
+            lesson
+            for run, verdicts in judged
+            for lesson in make_lessons(run, verdicts, crop * 3 // 2, OTHER_SQUARES // len(runs))
         ]
-    held = [lesson for lesson in lessons if lesson.verdict.held]
-    taught = [lesson for lesson in lessons if not lesson.verdict.held]
-    if not taught:
-        raise GroundshiftError("None of the verdicts lies on ground that was seen on both dates.")
-
-    where = training_device(device)
-    network = load_network(card, parent.folder).to(where)
+        verdicts = [lesson.verdict for lesson in lessons if lesson.verdict]
+        if not verdicts:
+            raise GroundshiftError(
+                "None of the verdicts lies on ground that was seen on both dates."
+            )
+        few_changes = sum(verdict.is_change for verdict in verdicts) < MIN_CHANGES
+        for lesson in lessons:
+            keep_sure_answers(network, lesson, few_changes, where)
+    held = [lesson for lesson in lessons if lesson.verdict and lesson.verdict.held]
     before = count_right(network, card, held, where)
-    schedule = Schedule(
-        steps,
-        crop=crop,
-        rate=1e-4,
-        encoder_rate=5e-5,
-        colour=0.5,
-        shift=1.5,
-        losses=Losses(change=4),
-    )
+
+    # The verdicts set the threshold now.
+    card = replace(card, calibration=card.calibration | {"shift": 0.0})
+    schedule = replace(SCHEDULE, steps=steps // 2, crop=crop, shift=3 if pixel_size < 2 else 1)
     cv2.setNumThreads(1)
-    # A review is often mostly rejections. Alone, those teach a model to find nothing, so accepted
-    # changes get most of each batch, and a building model also sees them pasted elsewhere.
-    pasting = 0.5 if card.options.get("building_head") else 0.0
-    sources = [
-        Source("", pixel_size, weight=2, paste=pasting, donor=True),
-        Source("", pixel_size, paste=pasting),
-    ]
-    groups = [
-        [one.place for one in taught if one.verdict.is_change == kind] for kind in (True, False)
-    ]
-    if not groups[0]:
-        sources[1] = Source("", pixel_size)
-    sampler = Sampler(list(zip(sources, groups, strict=True)), schedule, pixel_size)
-    with tempfile.TemporaryDirectory() as scratch, progress.stage("Learning", 0.05, 1) as advance:
-        fit(
-            network,
-            sampler,
-            where,
-            Path(scratch, CHECKPOINT),
-            lambda step, _: advance(step / steps),
-        )
-    after = count_right(network, card, held, where)
+    with progress.stage("Learning", 0.05, 1) as advance:
+        sampler = make_sampler(lessons, schedule, pixel_size, hide_held=True)
+        learn(network, sampler, where, lambda done: advance(done / 2))
+        after = count_right(network, card, held, where)
+        # Verdicts are too dear to waste, so once they have scored it, those held out teach too.
+        sampler = make_sampler(lessons, replace(schedule, seed=1), pixel_size, hide_held=False)
+        learn(network, sampler, where, lambda done: advance(0.5 + done / 2))
+    if card.ranges:
+        card = replace(card, ranges=integer_ranges(network, sampler))
 
     data = {
         "name": f"{total} verdicts of a review",
