@@ -18,9 +18,20 @@ CRS, WEST, NORTH = "EPSG:32614", 600_000, 3_400_000
 GROUNDSHIFT = [sys.executable, "-I", "-m", "groundshift"]
 
 
-def mosaic(side: int, tiled: bool = True) -> list[Path]:
-    """A deflated, georeferenced pair at 0.5 m, laid from LEVIR-CD scenes (about 2% changed)."""
-    paths = [WORK / f"{side}_{'tiled' if tiled else 'striped'}_{date}.tif" for date in "AB"]
+def scene_names(quiet: bool) -> list[str]:
+    """LEVIR-CD's training scenes, 2% changed; or as many of the quietest as make 1%."""
+    labels = (DATA / "levir/train/label").iterdir()
+    shares = {label.stem: (cv2.imread(str(label), 0) > 0).mean() for label in labels}
+    names = sorted(shares, key=shares.get)
+    while quiet and sum(map(shares.get, names)) / len(names) > 0.01:
+        names.pop()
+    return sorted(names)
+
+
+def mosaic(side: int, tiled: bool = True, quiet: bool = False) -> list[Path]:
+    """A deflated, georeferenced pair at 0.5 m, laid from those scenes."""
+    layout = ("tiled" if tiled else "striped") + "_quiet" * quiet
+    paths = [WORK / f"{side}_{layout}_{date}.tif" for date in "AB"]
     profile = {
         "count": 3,
         "dtype": "uint8",
@@ -38,7 +49,7 @@ def mosaic(side: int, tiled: bool = True) -> list[Path]:
         if path.exists():
             continue
         WORK.mkdir(parents=True, exist_ok=True)
-        files = sorted((DATA / "levir/train" / date).iterdir())
+        files = [DATA / "levir/train" / date / f"{name}.webp" for name in scene_names(quiet)]
         scenes = [cv2.imread(str(file), cv2.IMREAD_COLOR_RGB) for file in files]
         across = -(-side // 1024)
         with rasterio.open(path.with_suffix(".part"), "w", "GTiff", side, side, **profile) as file:

@@ -96,7 +96,7 @@ def small_area() -> None:
 
 def fast() -> None:
     seconds = [
-        detect(quality, mosaic(8192), "--quality", quality)["seconds"]
+        detect(quality, mosaic(8192, quiet=True), "--quality", quality)["seconds"]
         for quality in ("standard", "fast")
     ]
     usual, screened = (

@@ -1,6 +1,6 @@
 """False alarms on the NAIP sites that training held out: python benchmarks/transfer.py [MODEL]
 
-The sites have no labels and a few hold real change, so the worst are written as a picture.
+The sites have no labels, so the worst are written as a picture.
 """
 
 import sys
@@ -13,13 +13,14 @@ from common import DATA, WORK, fresh
 from groundshift.core.training.datasets import is_held_out
 
 HELD_OUT = 0.25  # as in the recipes
+# Model-labelled from the pictures of both years: these gained structures, and are left out.
+CHANGED = {"claremont_57", "palm_springs_54", "palm_springs_90", "palm_springs_91"}
 
 
 def flagged_shares(model: str) -> dict[str, float]:
     shares, pictures = {}, {}
-    for site in sorted(
-        path.name for path in (DATA / "naip/2016").iterdir() if is_held_out(path.stem, HELD_OUT)
-    ):
+    stems = {path.stem for path in (DATA / "naip/2016").iterdir()} - CHANGED
+    for site in sorted(f"{stem}.webp" for stem in stems if is_held_out(stem, HELD_OUT)):
         pair = [DATA / "naip" / year / site for year in ("2016", "2020")]
         run = groundshift.detect(*pair, fresh("site"), model=model, pixel_size=0.6)
         with rasterio.open(run.folder / "probability.tif") as file:
