@@ -8,6 +8,7 @@ from pathlib import Path
 from .card import CARD_FILE, WEIGHTS_FILE, Card, ModelError
 
 BUNDLED = Path(__file__).parents[1] / "resources" / "models"
+SCREEN = "screen"
 CLASSICAL = ("cva", "irmad")
 
 
@@ -24,6 +25,12 @@ class Model:
     def reference(self) -> str:
         """What `find_model` takes to find it again."""
         return self.card.id if self.folder.parent == BUNDLED else str(self.folder)
+
+    @property
+    def screen(self) -> "Model | None":
+        """A smaller network that says, from imagery of half the size, where to look."""
+        folder = self.folder / SCREEN
+        return Model(folder, Card.read(folder)) if folder.is_dir() else None
 
     @cached_property
     def checksum(self) -> str:

@@ -1,6 +1,6 @@
 """Comparing one date with later ones over a chunk, by a network or by statistics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import cv2
@@ -15,8 +15,9 @@ from ..imagery.radiometry import Stretch
 from ..job import Quality
 
 MULTIPLE = 32  # networks take sides that divide by this
-SCREEN_LEVEL = 0.06 * LEVELS  # the half-size pass must be surer than this that nothing changed
-SCREEN_CELL, SCREEN_HALO = 192, 32
+# The half-size pass must be surer than this that nothing changed.
+SCREEN_LEVEL, SELF_SCREEN_LEVEL = 0.1 * LEVELS, 0.04 * LEVELS
+SCREEN_WINDOW, SCREEN_HALO = 128, 32
 
 
 class Detector(Protocol):
@@ -57,6 +58,19 @@ def padded(image: Array, multiple: int) -> Array:
     return np.pad(image, ((0, rows), (0, columns), (0, 0)), mode="symmetric")
 
 
+def cover(cells: Array) -> list[Box]:
+    """Squares over all the marked cells. They have one size, as a runtime compiles for each."""
+    left_over, reach, squares = cells.copy(), SCREEN_WINDOW // MULTIPLE, []
+    for row, column in np.argwhere(cells).tolist():
+        if left_over[row, column]:
+            first = max(column - reach + 1, 0)
+            first += int(left_over[row : row + reach, first : column + 1].any(0).argmax())
+            left_over[row : row + reach, first : first + reach] = False
+            corners = np.array([row, first, row + reach, first + reach]) * MULTIPLE
+            squares.append(Box(*corners.tolist()))
+    return squares
+
+
 def turn(tiles: Array, view: int, back: bool = False) -> Array:
     """One of the eight flips and quarter turns of (tiles, rows, columns, ...)."""
     if back:
@@ -73,6 +87,7 @@ class Tiled:
     tile: int
     halo: int
     quality: Quality
+    screen: Runtime | None = None  # for the fast quality; without one the network screens itself
 
     def scaled(self, stretch: Stretch, pixels: Array, seen: Array) -> Array:
         return stretch.bytes(pixels)
@@ -82,7 +97,7 @@ class Tiled:
         images = [padded(image, MULTIPLE) for image in images]
         plans = [(self._cores(wanted, self.tile), self.halo)]
         if self.quality == "fast":
-            plans.append((self._cores(self._screen(images, wanted), SCREEN_CELL), SCREEN_HALO))
+            plans.append((cover(self._suspects(images, wanted)), SCREEN_HALO))
         cores, halo = min(plans, key=lambda plan: sum(box.grown(plan[1]).size for box in plan[0]))
         scores = self._fill(images, cores, halo)
         return Scores(*(part[:, :rows, :columns] for part in scores if part is not None))
@@ -96,23 +111,27 @@ class Tiled:
         everything = Box(0, 0, *wanted.shape)
         return [core for core in area.split(side) if wanted[core.within(everything)].any()]
 
-    def _screen(self, images: list[Array], wanted: Array) -> Array:
-        """The wanted pixels near anything that looks like change at half size."""
+    def _suspects(self, images: list[Array], wanted: Array) -> Array:
+        """For each cell of MULTIPLE pixels, whether it is near what may be change at half size."""
         halves = [cv2.resize(i, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for i in images]
         halves = [padded(np.atleast_3d(half), MULTIPLE) for half in halves]
-        cores = self._cores(np.ascontiguousarray(wanted[::2, ::2]), self.tile)
-        coarse = self._fill(halves, cores, SCREEN_HALO)
-        suspect = (coarse.probability.max(0) > SCREEN_LEVEL).astype(np.uint8)
-        suspect = cv2.resize(cv2.dilate(suspect, np.ones((7, 7), np.uint8)), None, fx=2, fy=2)
-        near: Array = wanted & (suspect[: wanted.shape[0], : wanted.shape[1]] > 0)
-        return near
+        wanted = np.ascontiguousarray(wanted[::2, ::2])
+        screen = replace(self, runtime=self.screen or self.runtime)
+        coarse = screen._fill(halves, self._cores(wanted, self.tile), SCREEN_HALO).probability
+        level = SCREEN_LEVEL if self.screen else SELF_SCREEN_LEVEL
+        suspect = (coarse.max(0)[: wanted.shape[0], : wanted.shape[1]] > level) & wanted
+        near = cv2.dilate(suspect.view(np.uint8), np.ones((7, 7), np.uint8))
+        side = MULTIPLE // 2
+        cells = padded(near[..., None], side)
+        marked: Array = cells.reshape(len(cells) // side, side, -1, side).any(1).any(2)
+        return marked
 
     def _fill(self, images: list[Array], cores: list[Box], halo: int) -> Scores:
         whole = Box(0, 0, *images[0].shape[:2])
         pairs = len(images) - 1
         results = np.zeros((3, pairs, *whole.shape), np.uint8)
         batches: dict[object, list[tuple[Box, Box]]] = {}
-        for core in cores:
+        for core in (core.clipped(whole) for core in cores):
             tile = core.grown(halo).clipped(whole)
             # A series batches its dates instead of its tiles.
             together = pairs == 1 and self.runtime.batched

@@ -85,7 +85,8 @@ class Plan:
         workers = min(cores(), MAX_WORKERS, len(self.chunks))
         if not self.model.is_network:
             return Statistical(self.fits), "CPU (NumPy)", workers
-        runtime = open_runtime(self.model, self.device, workers, warn)
+        streams = workers
+        runtime = open_runtime(self.model, self.device, streams, warn)
         card = self.model.card
         # Memory goes with the images in the network at once: each worker's, and all of a series.
         at_once = workers * len(self.scene.dates)
@@ -95,7 +96,9 @@ class Plan:
             else min(card.tile, 704 if at_once <= 10 else BLOCK)
         )
         workers = min(cores(), GPU_WORKERS) if runtime.batched else workers
-        return Tiled(runtime, tile, card.halo, self.quality), runtime.name, workers
+        own_screen = self.quality == "fast" and self.model.screen
+        screen = open_runtime(own_screen, self.device, streams, warn) if own_screen else None
+        return Tiled(runtime, tile, card.halo, self.quality, screen), runtime.name, workers
 
     def work(self, detector: Detector) -> Work:
         return Work(self.scene, detector, self.reflectance)

@@ -235,7 +235,7 @@ def test_storage(form, dates, scene, clean, detect, tmp_path):
             for n in (0, 1)
         )
     )
-    assert_same(run, scene, clean)
+    assert_same(run, scene, clean, np.s_[8:-8, 8:-8])  # the fringe of a collar counts as unseen
     assert run.summary["area_m2"] == pytest.approx(clean[0].summary["area_m2"], rel=0.08)
     # The view that the analyst reviews on shows the same ground.
     frame = {"crs": CRS, "transform": TRANSFORM, "width": SIDE, "height": SIDE}

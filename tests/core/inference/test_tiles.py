@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from groundshift.core import detect as detection
-from groundshift.core.inference.detectors import Tiled, turn
+from groundshift.core.inference.detectors import Tiled, cover, turn
 from groundshift.core.training.datasets import read_dates
 from groundshift.models.card import ModelError
 from groundshift.models.deployed import Deployed
@@ -102,3 +102,15 @@ def test_dropout_is_off_unless_drawn(runtime):
     )
     assert np.array_equal(plain, again)
     assert not np.array_equal(plain, drawn)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_fast_qualitys_squares_cover_every_suspect_cell(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.random(rng.integers(1, 40, 2)) < rng.uniform(0, 0.3)
+    covered = np.zeros_like(cells)
+    squares = cover(cells)
+    for top, left, bottom, right in np.array(squares, int).reshape(-1, 4) // 32:
+        covered[top:bottom, left:right] = True
+    assert covered[cells].all()
+    assert len(squares) <= cells.sum()
