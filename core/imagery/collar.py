@@ -32,6 +32,8 @@ def black_gaps(pixels: Array, step: int) -> Array | None:
     square = np.ones((side, side), np.uint8)
     zero = between(pixels, 0, 0)
     cores = cv2.erode(zero, square, borderValue=(0,))
+    if not cores.any():
+        return None
     return cv2.dilate(cv2.dilate(cores, square, iterations=2) & zero, FRINGE)
 
 

@@ -17,7 +17,7 @@ from ..job import Quality
 MULTIPLE = 32  # networks take sides that divide by this
 # The half-size pass must be surer than this that nothing changed.
 SCREEN_LEVEL, SELF_SCREEN_LEVEL = 0.1 * LEVELS, 0.04 * LEVELS
-SCREEN_WINDOW, SCREEN_HALO = 128, 32
+SCREEN_WINDOW, SCREEN_HALO = 96, 32
 
 
 class Detector(Protocol):

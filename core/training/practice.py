@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 
 import cv2
@@ -58,3 +59,10 @@ def learn(
     steps = sampler.schedule.steps
     with tempfile.TemporaryDirectory() as scratch:
         fit(network, sampler, device, Path(scratch, CHECKPOINT), lambda n, _: advance(n / steps))
+
+
+def halfway(old: Network, new: Network) -> Network:
+    """Alone, the new weights know little but the few changes they saw, and miss all others."""
+    blend, learnt = deepcopy(old), new.state_dict()
+    blend.load_state_dict({name: (w + learnt[name]) / 2 for name, w in old.state_dict().items()})
+    return blend

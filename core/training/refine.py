@@ -1,5 +1,6 @@
 """A new model from an analyst's verdicts."""
 
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from ..progress import Progress
 from ..results.run import Run
 from .calibration import predict
 from .lessons import Lesson, hold_out_by_place, make_lessons, read_verdicts
-from .practice import keep_sure_answers, learn, make_sampler
+from .practice import halfway, keep_sure_answers, learn, make_sampler
 from .recipe import Schedule
 from .rounding import integer_ranges
 from .train import check_new, descendant, save_model
@@ -26,7 +27,8 @@ MIN_VERDICTS = 12
 MIN_HELD = 6
 MIN_CHANGES = 10
 OTHER_SQUARES = 150
-STEPS = 900
+STEPS = 600
+LENIENCY = 0.6  # logits; fitted to few changes, a network is too doubtful of others
 SCHEDULE = Schedule(rate=3e-4, encoder_rate=1e-4, colour=0.6, fixed_norms=True)
 
 
@@ -114,17 +116,19 @@ def refine(
     held = [lesson for lesson in lessons if lesson.verdict and lesson.verdict.held]
     before = count_right(network, card, held, where)
 
-    # The verdicts set the threshold now.
-    card = replace(card, calibration=card.calibration | {"shift": 0.0})
+    shift = round(LENIENCY * card.calibration["scale"], 4)
+    card = replace(card, calibration=card.calibration | {"shift": shift})
+    original = deepcopy(network)
     schedule = replace(SCHEDULE, steps=steps // 2, crop=crop, shift=3 if pixel_size < 2 else 1)
     cv2.setNumThreads(1)
     with progress.stage("Learning", 0.05, 1) as advance:
         sampler = make_sampler(lessons, schedule, pixel_size, hide_held=True)
         learn(network, sampler, where, lambda done: advance(done / 2))
-        after = count_right(network, card, held, where)
+        after = count_right(halfway(original, network), card, held, where)
         # Verdicts are too dear to waste, so once they have scored it, those held out teach too.
         sampler = make_sampler(lessons, replace(schedule, seed=1), pixel_size, hide_held=False)
         learn(network, sampler, where, lambda done: advance(0.5 + done / 2))
+    network = halfway(original, network)
     if card.ranges:
         card = replace(card, ranges=integer_ranges(network, sampler))
 
