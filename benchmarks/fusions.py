@@ -9,7 +9,7 @@ from groundshift.core.training.recipe import Recipe
 from groundshift.core.training.train import train
 from groundshift.models.networks.fusions import FUSIONS
 
-STEPS = 200
+STEPS = 150
 
 if __name__ == "__main__":
     recipe = Recipe.read(ROOT / "recipes" / "fc-siam-diff.toml")
