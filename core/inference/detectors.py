@@ -123,7 +123,7 @@ class Tiled:
         near = cv2.dilate(suspect.view(np.uint8), np.ones((7, 7), np.uint8))
         side = MULTIPLE // 2
         cells = padded(near[..., None], side)
-        marked: Array = cells.reshape(len(cells) // side, side, -1, side).any(1).any(2)
+        marked: Array = cells.reshape(len(cells) // side, side, -1, side).max((1, 3)) > 0
         return marked
 
     def _fill(self, images: list[Array], cores: list[Box], halo: int) -> Scores:
